@@ -1,0 +1,3 @@
+//! The operating system: every `unsafe` block, and `/proc`.
+
+pub mod start;

@@ -1,0 +1,51 @@
+//! The process's entry point, without Rust's runtime.
+//!
+//! That runtime would ignore SIGPIPE, which the command must inherit unchanged, and abort when a
+//! standard descriptor is closed and `/dev/null` is missing.
+
+use std::ffi::{CStr, c_char};
+
+/// The arguments and environment, borrowed from where the kernel put them.
+pub struct Start {
+    pub(crate) args: Vec<&'static CStr>,
+    pub(crate) env: Vec<&'static CStr>,
+}
+
+impl Start {
+    /// # Safety
+    ///
+    /// Both must be null-terminated arrays of C strings that are never changed or freed.
+    pub unsafe fn new(argv: *const *const c_char, envp: *const *const c_char) -> Self {
+        let strings = |array: *const *const c_char| {
+            (0..)
+                // SAFETY: the walk ends at the null pointer that the caller vouches for.
+                .map(|index| unsafe { *array.add(index) })
+                .take_while(|string| !string.is_null())
+                // SAFETY: the caller vouches for each string, and for its lifetime.
+                .map(|string| unsafe { CStr::from_ptr(string) })
+                .collect()
+        };
+        Self {
+            args: strings(argv),
+            env: strings(envp),
+        }
+    }
+}
+
+/// Defines the C `main`, which calls a `fn(Start) -> u8`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! entry_point {
+    ($run:path) => {
+        // SAFETY: the crate is `no_main`, so nothing else has this name.
+        #[unsafe(no_mangle)]
+        extern "C" fn main(
+            _argc: ::std::ffi::c_int,
+            argv: *const *const ::std::ffi::c_char,
+            envp: *const *const ::std::ffi::c_char,
+        ) -> ::std::ffi::c_int {
+            // SAFETY: libc passes the kernel's arrays, and drainit never changes its environment.
+            $run(unsafe { $crate::Start::new(argv, envp) }).into()
+        }
+    };
+}
