@@ -1,0 +1,31 @@
+"""Holds a server's work in flight for exactly as long as a test wants."""
+
+import contextlib
+import os
+
+from harness import wait_until
+
+PAYLOAD = b"finished"
+
+
+class Gate:
+    """A FIFO named `gate`. Work reads it to the end, and so lasts until `open`."""
+
+    def __init__(self, folder):
+        self.path = folder / "gate"
+        self._writer = None
+        os.mkfifo(self.path)
+
+    def wait_for_reader(self):
+        def writer():
+            with contextlib.suppress(OSError):  # ENXIO until somebody reads
+                return os.open(self.path, os.O_WRONLY | os.O_NONBLOCK)
+
+        self._writer = wait_until(writer, "the work to begin")
+
+    def open(self):
+        if self._writer is not None:
+            with contextlib.suppress(BrokenPipeError):
+                os.write(self._writer, PAYLOAD)
+            os.close(self._writer)
+            self._writer = None
