@@ -1,0 +1,86 @@
+"""`kubectl rollout restart` under load through the Service. Pass -s to see the figures."""
+
+import json
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from kubernetes import manifests
+
+BEHIND_TINI = ["tini", "-g", "--", "sh", "-c", "/app/server"]
+
+
+@dataclass
+class Result:
+    failed: int
+    flushed: list[bool]
+    exit_codes: list[int]
+
+
+def without_drainit(command, pre_stop_sleep=False):
+    """deployment.yaml with another PID 1, and the kubelet's own HTTP probes."""
+    deployment = manifests.read("deployment.yaml")
+    container = manifests.container(deployment)
+    if pre_stop_sleep:
+        container["lifecycle"] = {"preStop": {"sleep": {"seconds": int(manifests.drain_delay(deployment))}}}
+    container.update(image="unmodified-web:1.0", command=command, env=None)
+    for probe in manifests.PROBES:
+        container[probe].update(exec=None, httpGet={"port": "http", "path": "/readyz"})
+    container["startupProbe"]["failureThreshold"] = 30
+    return deployment
+
+
+def restart_under_load(namespace, deployment, label):
+    namespace.apply(deployment, manifests.read("service.yaml"))
+    namespace.wait_for_rollout()
+    old_pods = namespace.pods()
+    assert len(old_pods) == deployment["spec"]["replicas"]
+    for pod in old_pods:
+        pod.preserve()
+
+    script = Path(__file__).with_name("load.py")
+    with namespace.cluster.spawn(sys.executable, script, namespace.service_address(), 80) as load:
+        assert load.stdout.readline() == "ok\n"
+        namespace.kubectl("rollout", "restart", "deployment/web")
+        namespace.wait_for_rollout()
+        exit_codes = [pod.wait_for_exit()["exitCode"] for pod in old_pods]
+        assert load.poll() is None, "the load ended before the rollout"
+        outcomes = json.loads(load.communicate()[0])
+
+    flushed = ["server: flushed" in pod.log().text() for pod in old_pods]
+    print(f"\nrollout, {label}: {outcomes}, flushed {flushed}, exit codes {exit_codes}")
+    assert outcomes.pop("ok") > 0
+    return Result(sum(outcomes.values()), flushed, exit_codes)
+
+
+def test_drainit_loses_no_request_and_every_replica_flushes(namespace):
+    result = restart_under_load(namespace, manifests.read("deployment.yaml"), "drainit, sh -c")
+    assert result.failed == 0
+    assert all(result.flushed)
+    assert set(result.exit_codes) == {143}
+
+
+def test_tini_loses_requests_and_the_flush(namespace):
+    result = restart_under_load(namespace, without_drainit(BEHIND_TINI), "tini -g, sh -c")
+    assert result.failed > 0
+    assert not any(result.flushed)
+
+
+def test_a_pre_stop_sleep_saves_the_requests_but_not_the_flush_behind_a_shell(namespace):
+    deployment = without_drainit(BEHIND_TINI, pre_stop_sleep=True)
+    result = restart_under_load(namespace, deployment, "preStop sleep, tini -g, sh -c")
+    assert result.failed == 0
+    assert not any(result.flushed)
+
+
+def test_a_pre_stop_sleep_is_enough_without_a_shell(namespace):
+    deployment = without_drainit(["/app/server"], pre_stop_sleep=True)
+    result = restart_under_load(namespace, deployment, "preStop sleep, server as PID 1")
+    assert result.failed == 0
+    assert all(result.flushed)
+
+
+def test_a_server_as_pid_1_flushes_with_no_help(namespace):
+    # Whether it refuses a request depends on a race between the kubelet and kube-proxy.
+    result = restart_under_load(namespace, without_drainit(["/app/server"]), "no delay, server as PID 1")
+    assert all(result.flushed)
