@@ -59,13 +59,15 @@ find_rust_src() {
   rust_src=$cache/$name/library
 }
 
-# Unpacks musl-dev here. apt gets a private state, so this needs no root and adds no dpkg architecture.
-fetch_musl_from_apt() {
+# unpack_deb PACKAGE DEBIAN-ARCH: into this folder. apt gets a private state, so this needs no root
+# and adds no architecture to dpkg.
+unpack_deb() {
+  command -v apt-get >/dev/null || return
   mkdir -p apt/lists/partial apt/cache && touch apt/status || return
   cat >apt/conf <<CONF
 #clear APT::Update;
 #clear APT::Architectures;
-APT::Architecture "$1";
+APT::Architecture "$2";
 APT::Sandbox::User "$(id -un)";
 Acquire::Languages "none";
 Dir::Cache "$PWD/apt/cache";
@@ -74,7 +76,7 @@ Dir::State::status "$PWD/apt/status";
 CONF
   # A third-party source may lack this architecture: only the download has to succeed.
   apt-get -c apt/conf -qq update || true
-  apt-get -c apt/conf -qq download musl-dev && dpkg-deb --extract musl-dev_*.deb . && rm -rf apt ./*.deb
+  apt-get -c apt/conf -qq download "$1" && dpkg-deb --extract ./*.deb . && rm -rf apt ./*.deb
 }
 
 # find_musl ARCH: sets musl_lib and musl_include.
@@ -87,7 +89,7 @@ find_musl() {
     return
   fi
   if [ ! -f "/usr/lib/$1-linux-musl/libc.a" ]; then
-    { command -v apt-get >/dev/null && cached "musl-$1" fetch_musl_from_apt $debian_arch; } ||
+    cached "musl-$1" unpack_deb musl-dev $debian_arch ||
       die "musl for $1 is missing. On Debian, run: sudo apt-get install musl-dev:$debian_arch" \
         "Elsewhere, set MUSL_PREFIX to the folder that holds its lib/libc.a and include/."
     root=$cache/musl-$1
