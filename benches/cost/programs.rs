@@ -1,0 +1,62 @@
+//! Puts every contender in one folder, in the same state of the page cache.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use nix::fcntl::{PosixFadviseAdvice::POSIX_FADV_DONTNEED, posix_fadvise};
+
+use crate::Result;
+
+/// drainit first, then its peers.
+pub const INITS: [&str; 4] = ["drainit", "tini-static", "dumb-init", "catatonit"];
+
+pub struct Programs(PathBuf);
+
+impl Programs {
+    pub fn gather() -> Result<Self> {
+        let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+        let dist = std::env::var_os("TEST_DIST").map_or(root.join("target/dist"), PathBuf::from);
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cost");
+        if folder.exists() {
+            fs::remove_dir_all(&folder)?;
+        }
+        fs::create_dir_all(&folder)?;
+
+        let ours = ["drainit", "drainit-tls"].map(|name| (name, dist.join(name)));
+        let peers = ["tini-static", "dumb-init", "catatonit", "curl", "busybox"]
+            .map(|name| (name, Path::new("/usr/bin").join(name)));
+        for (name, source) in ours.into_iter().chain(peers) {
+            fs::copy(&source, folder.join(name))
+                .map_err(|error| format!("{}: {error}; use benches/run", source.display()))?;
+        }
+        let compiled = Command::new("musl-gcc")
+            .args(["-static", "-Os", "-s", "-Wall", "-o"])
+            .args([
+                folder.join("workload"),
+                root.join("benches/cost/workload.c"),
+            ])
+            .status();
+        if !compiled.is_ok_and(|status| status.success()) {
+            return Err("musl-gcc could not compile the workload; use benches/run".into());
+        }
+
+        // How a file entered the cache decides how much of it one fault maps, and pages not yet
+        // written back count as dirty memory. So each is evicted, and comes back by being run.
+        for entry in fs::read_dir(&folder)? {
+            let file = File::open(entry?.path())?;
+            file.sync_all()?;
+            posix_fadvise(&file, 0, 0, POSIX_FADV_DONTNEED)?;
+        }
+        Ok(Self(folder))
+    }
+
+    pub fn path(&self, name: &str) -> String {
+        self.0.join(name).display().to_string()
+    }
+
+    pub fn command(&self, name: &str, arguments: &[&str]) -> Vec<String> {
+        let arguments = arguments.iter().map(ToString::to_string);
+        std::iter::once(self.path(name)).chain(arguments).collect()
+    }
+}
