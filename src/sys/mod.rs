@@ -1,3 +1,12 @@
 //! The operating system: every `unsafe` block, and `/proc`.
 
+pub mod children;
+pub mod descendants;
+pub mod descriptors;
+pub mod output;
+mod pipes;
+pub mod procfs;
+pub mod signals;
+pub mod spawn;
 pub mod start;
+pub mod terminal;

@@ -1,0 +1,84 @@
+//! Watching and reaping children.
+//!
+//! nix's `waitpid` would lose the status of a child that a real-time signal killed.
+
+use nix::errno::Errno;
+
+use super::signals::empty_info;
+use crate::process::{Pid, Status};
+use crate::signal::Signal;
+
+/// What the children are up to.
+pub enum News {
+    /// It is still a zombie, so its id and its group's id cannot be reused until [`reap`].
+    Ended(Pid, Status),
+    Paused(Pid, Signal),
+    Nothing,
+    NoChildren,
+}
+
+/// Never blocks.
+pub fn news() -> News {
+    let flags = libc::WEXITED | libc::WSTOPPED | libc::WNOHANG | libc::WNOWAIT;
+    let info = match waitid(libc::P_ALL, 0, flags) {
+        Ok(info) => info,
+        Err(Errno::ECHILD) => return News::NoChildren,
+        Err(_) => return News::Nothing,
+    };
+    // SAFETY: `info` is fully initialised, and these fields are plain numbers.
+    let (pid, status) = unsafe { (info.si_pid(), info.si_status()) };
+    let Some(pid) = Pid::new(pid) else {
+        return News::Nothing;
+    };
+    match (info.si_code, Signal::new(status)) {
+        (libc::CLD_KILLED | libc::CLD_DUMPED, Some(signal)) => {
+            News::Ended(pid, Status::Killed(signal))
+        }
+        (libc::CLD_STOPPED | libc::CLD_TRAPPED, signal) => {
+            // Take the report, or it would come again.
+            let _ = waitid(libc::P_PID, pid.raw(), libc::WSTOPPED | libc::WNOHANG);
+            News::Paused(pid, signal.unwrap_or(Signal::STOP))
+        }
+        _ => News::Ended(pid, Status::Exited(status as u8)),
+    }
+}
+
+/// Removes a child that has ended, or is about to.
+pub fn reap(pid: Pid) {
+    let _ = waitid(libc::P_PID, pid.raw(), libc::WEXITED);
+}
+
+/// Whether a child is still running. Without WEXITED the kernel does not count zombies.
+pub fn any_alive() -> bool {
+    waitid(
+        libc::P_ALL,
+        0,
+        libc::WSTOPPED | libc::WNOHANG | libc::WNOWAIT,
+    )
+    .err()
+        != Some(Errno::ECHILD)
+}
+
+/// Whether a child is in `group`, which keeps that id from being reused.
+pub fn any_in_group(group: Pid) -> bool {
+    waitid(
+        libc::P_PGID,
+        group.raw(),
+        libc::WEXITED | libc::WNOHANG | libc::WNOWAIT,
+    )
+    .is_ok()
+}
+
+/// The id of the group that `pid` is in, or `None` when the process is gone.
+pub fn group_of(pid: Pid) -> Option<i32> {
+    nix::unistd::getpgid(Some(nix::unistd::Pid::from_raw(pid.raw())))
+        .ok()
+        .map(nix::unistd::Pid::as_raw)
+}
+
+fn waitid(kind: libc::idtype_t, id: i32, flags: libc::c_int) -> nix::Result<libc::siginfo_t> {
+    let mut info = empty_info();
+    // SAFETY: `info` is writable.
+    Errno::result(unsafe { libc::waitid(kind, id as libc::id_t, &raw mut info, flags) })?;
+    Ok(info)
+}

@@ -1,0 +1,155 @@
+//! Reading `/proc`. A process may vanish at any moment, so every answer is optional.
+
+use std::fmt::Display;
+use std::os::unix::ffi::OsStrExt;
+
+use nix::fcntl::{OFlag, open};
+use nix::sys::stat::Mode;
+
+use crate::signal::{Signal, SignalSet};
+use crate::text::{decimal, split_once};
+
+/// The contents of `/proc/PROCESS/FILE`.
+pub fn read(process: &dyn Display, file: &str) -> Option<Vec<u8>> {
+    let path = format!("/proc/{process}/{file}");
+    let fd = open(
+        path.as_str(),
+        OFlag::O_RDONLY | OFlag::O_CLOEXEC,
+        Mode::empty(),
+    )
+    .ok()?;
+    let mut contents = Vec::new();
+    let mut buffer = [0; 1024];
+    loop {
+        let length = nix::unistd::read(&fd, &mut buffer).ok()?;
+        contents.extend_from_slice(buffer.get(..length)?);
+        if length < buffer.len() {
+            return Some(contents);
+        }
+    }
+}
+
+/// Every visible process. The kernel lists them in ascending order.
+pub fn pids() -> Option<Vec<i32>> {
+    let mut pids = Vec::new();
+    for entry in std::fs::read_dir("/proc").ok()? {
+        pids.extend(decimal::<i32>(entry.ok()?.file_name().as_bytes()));
+    }
+    Some(pids)
+}
+
+/// Whether `/proc` is there and numbers processes as our own PID namespace does.
+pub fn is_usable() -> bool {
+    let own_pid = nix::unistd::getpid().as_raw();
+    read(&"self", "status").is_some_and(|status| {
+        // In the /proc of an outer namespace, NSpid has one number for each level.
+        field(&status, "NSpid:")
+            .or_else(|| field(&status, "Pid:"))
+            .and_then(decimal)
+            == Some(own_pid)
+    })
+}
+
+fn field<'a>(status: &'a [u8], label: &str) -> Option<&'a [u8]> {
+    let mut lines = status.split(|&byte| byte == b'\n');
+    lines
+        .find_map(|line| line.strip_prefix(label.as_bytes()))
+        .map(<[u8]>::trim_ascii)
+}
+
+/// What `/proc/PID/stat` says.
+#[derive(Debug, PartialEq)]
+pub struct Stat {
+    pub pid: i32,
+    pub name: Vec<u8>,
+    /// A zombie with no thread left.
+    pub ended: bool,
+    pub parent: i32,
+    pub group: i32,
+    pub started: u64,
+    /// Blocked, ignored and caught signals, up to 31.
+    masks: [SignalSet; 3],
+}
+
+impl Stat {
+    pub fn read(pid: i32) -> Option<Self> {
+        Self::parse(pid, &read(&pid, "stat")?)
+    }
+
+    fn parse(pid: i32, line: &[u8]) -> Option<Self> {
+        // The name is in parentheses, and may itself hold any byte.
+        let (_, rest) = split_once(line, b'(')?;
+        let (name, rest) = rest.split_at_checked(rest.iter().rposition(|&byte| byte == b')')?)?;
+        // Numbered as in proc(5), where the name is field 2.
+        let field = |number: usize| {
+            rest.split(|&byte| byte == b' ')
+                .nth(number.saturating_sub(2))
+        };
+        let mask = |number: usize| field(number).and_then(decimal).map(SignalSet);
+        Some(Self {
+            pid,
+            name: name.to_vec(),
+            ended: matches!(field(3)?, b"Z" | b"X") && matches!(field(20)?, b"0" | b"1"),
+            parent: decimal(field(4)?)?,
+            group: decimal(field(5)?)?,
+            started: decimal(field(22)?)?,
+            masks: [mask(32)?, mask(33)?, mask(34)?],
+        })
+    }
+
+    /// Whether `signal` would have no effect on this process.
+    pub fn ignores(&self, signal: Signal) -> bool {
+        if signal.number() > 31 {
+            let ignored = read(&self.pid, "status").and_then(|status| {
+                u64::from_str_radix(str::from_utf8(field(&status, "SigIgn:")?).ok()?, 16).ok()
+            });
+            return SignalSet(ignored.unwrap_or(0)).contains(signal);
+        }
+        let [blocked, ignored, caught] = self.masks.map(|mask| mask.contains(signal));
+        ignored || (signal.is_ignored_by_default() && !caught && !blocked)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn stat(name: &str, state: char, threads: u8) -> Stat {
+        let line = format!(
+            "7 ({name}) {state} 3 5 5 0 -1 4194304 1 0 0 0 0 0 0 0 20 0 {threads} 0 999 1 1 1 1 1 1 0 0 0 0 6 16384 0 0\n"
+        );
+        Stat::parse(7, line.as_bytes()).unwrap()
+    }
+
+    #[test]
+    fn a_name_cannot_shift_the_fields() {
+        let stat = stat("a) Z 1 (b\n", 'S', 1);
+        assert_eq!(stat.name, b"a) Z 1 (b\n");
+        assert_eq!(
+            (stat.ended, stat.parent, stat.group, stat.started),
+            (false, 3, 5, 999)
+        );
+    }
+
+    #[test]
+    fn a_zombie_with_running_threads_has_not_ended() {
+        assert!(stat("app", 'Z', 1).ended);
+        assert!(!stat("app", 'Z', 2).ended);
+    }
+
+    #[test]
+    fn ignoring_covers_the_default_action() {
+        let stat = stat("job", 'S', 1);
+        let signals = [
+            Signal::INT,
+            Signal::QUIT,
+            Signal::WINCH,
+            Signal::TERM,
+            Signal::PIPE,
+        ];
+        assert_eq!(
+            signals.map(|signal| stat.ignores(signal)),
+            [true, true, true, false, false]
+        );
+    }
+}

@@ -1,0 +1,146 @@
+//! Blocking, awaiting and sending signals.
+//!
+//! Masks go straight to the kernel, because musl hides signals 32 to 34 from its set functions.
+
+use std::mem::MaybeUninit;
+use std::ptr;
+use std::time::Duration;
+
+use nix::errno::Errno;
+
+use crate::process::Pid;
+use crate::signal::{Received, Signal, SignalSet};
+
+const SET_BYTES: usize = size_of::<u64>();
+
+/// Replaces the signal mask, and returns the old one.
+pub fn set_mask(mask: SignalSet) -> SignalSet {
+    change_mask(libc::SIG_SETMASK, mask)
+}
+
+/// Runs `work` with `signal` unblocked.
+pub fn unblocked<T>(signal: Signal, work: impl FnOnce() -> T) -> T {
+    let mask = change_mask(libc::SIG_UNBLOCK, SignalSet::of(&[signal]));
+    let result = work();
+    set_mask(mask);
+    result
+}
+
+fn change_mask(how: libc::c_int, set: SignalSet) -> SignalSet {
+    let mut old = 0u64;
+    // SAFETY: both pointers lead to sets of the size given.
+    unsafe {
+        libc::syscall(
+            libc::SYS_rt_sigprocmask,
+            how,
+            &raw const set.0,
+            &raw mut old,
+            SET_BYTES,
+        )
+    };
+    SignalSet(old)
+}
+
+/// Gives `signal` its default action.
+pub fn reset(signal: Signal) {
+    let default = [0u64; 4];
+    // SAFETY: zeros are SIG_DFL with no flags, and the kernel's `sigaction` is no larger.
+    unsafe {
+        libc::syscall(
+            libc::SYS_rt_sigaction,
+            signal.number(),
+            &raw const default,
+            0usize,
+            SET_BYTES,
+        )
+    };
+}
+
+/// Takes one of the blocked signals in `set`, waiting for at most `timeout`. It may return early.
+pub fn wait(set: SignalSet, timeout: Option<Duration>) -> Option<Received> {
+    let timeout = timeout.map(|timeout| libc::timespec {
+        tv_sec: i32::try_from(timeout.as_secs()).unwrap_or(i32::MAX).into(),
+        tv_nsec: timeout.subsec_nanos() as _,
+    });
+    let timeout = timeout.as_ref().map_or(ptr::null(), ptr::from_ref);
+    let mut info = empty_info();
+    // SAFETY: the set has the size given, `info` is writable, and `timeout` is null or alive.
+    let number = unsafe {
+        libc::syscall(
+            libc::SYS_rt_sigtimedwait,
+            &raw const set.0,
+            &raw mut info,
+            timeout,
+            SET_BYTES,
+        )
+    };
+    let signal = Signal::new(number as i32)?;
+
+    // SAFETY: `info` is fully initialised, and these fields are plain numbers.
+    let (sender, value) = unsafe { (info.si_pid(), info.si_value().sival_ptr.addr()) };
+    // A log line to a closed pipe or a full file raises these. They are not for the command.
+    if [Signal::PIPE, Signal::XFSZ].contains(&signal) && sender == nix::unistd::getpid().as_raw() {
+        return None;
+    }
+    let terminal_sends_it =
+        [Signal::INT, Signal::QUIT, Signal::TSTP, Signal::WINCH].contains(&signal);
+    Some(Received {
+        signal,
+        value: (info.si_code == libc::SI_QUEUE).then_some(value),
+        typed: terminal_sends_it && info.si_code == libc::SI_KERNEL,
+    })
+}
+
+pub(super) fn empty_info() -> libc::siginfo_t {
+    // SAFETY: `siginfo_t` is plain data, for which zeros are valid.
+    unsafe { MaybeUninit::zeroed().assume_init() }
+}
+
+pub fn send(pid: Pid, signal: Signal) -> nix::Result<()> {
+    kill(pid.raw(), signal)
+}
+
+pub fn send_to_group(group: Pid, signal: Signal) -> nix::Result<()> {
+    kill(group.raw().wrapping_neg(), signal)
+}
+
+/// Sends `signal` with a value. When the receiver's queue is full, the signal goes without it.
+pub fn send_with_value(pid: Pid, signal: Signal, value: usize) -> nix::Result<()> {
+    let value = libc::sigval {
+        sival_ptr: ptr::without_provenance_mut(value),
+    };
+    // SAFETY: the value is copied, never dereferenced.
+    let queued = Errno::result(unsafe { libc::sigqueue(pid.raw(), signal.number(), value) });
+    queued.map(drop).or_else(|_| send(pid, signal))
+}
+
+/// Whether the kernel would refuse us a signal to `pid`.
+pub fn is_forbidden(pid: Pid) -> bool {
+    nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid.raw()), None) == Err(Errno::EPERM)
+}
+
+/// Stops drainit's own group with a job-control signal, and says whether it was stopped and then
+/// continued. The kernel does not stop a group that no shell could continue.
+pub fn suspend_own_group(signal: Signal) -> bool {
+    let _ = unblocked(signal, || kill(0, signal));
+    wait(SignalSet::of(&[Signal::CONT]), Some(Duration::ZERO)).is_some()
+}
+
+fn kill(target: libc::pid_t, signal: Signal) -> nix::Result<()> {
+    // SAFETY: the call takes no pointer.
+    Errno::result(unsafe { libc::kill(target, signal.number()) }).map(drop)
+}
+
+/// Asks for `signal` when our parent dies.
+pub fn set_parent_death_signal(signal: Signal) -> nix::Result<()> {
+    // SAFETY: this request takes a number and no pointer.
+    Errno::result(unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, signal.number() as libc::c_ulong) })
+        .map(drop)
+}
+
+pub(super) fn parent_death_signal() -> Option<Signal> {
+    let mut number: libc::c_int = 0;
+    // SAFETY: this request writes one int.
+    unsafe { libc::prctl(libc::PR_GET_PDEATHSIG, &raw mut number) };
+    Signal::new(number)
+}
