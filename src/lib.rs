@@ -20,7 +20,13 @@
     )
 )]
 
+mod cli;
 mod env;
+mod init;
+mod launch;
+mod phase;
+mod process;
+mod signal;
 #[allow(unsafe_code)]
 mod sys;
 mod text;

@@ -1,0 +1,21 @@
+//! From the command line and the environment to validated settings.
+
+mod expand;
+mod usage;
+mod values;
+
+/// Seeded inputs for property tests: runs of a parser's own `pieces`, mixed with arbitrary bytes.
+#[cfg(test)]
+pub fn random_text(pieces: &[&str]) -> impl Iterator<Item = Vec<u8>> {
+    let mut random = fastrand::Rng::with_seed(1);
+    (0..30_000).map(move |_| {
+        let mut text = Vec::new();
+        for _ in 0..random.usize(..8) {
+            match random.u8(..8) {
+                0 => text.push(random.u8(..)),
+                _ => text.extend(random.choice(pieces).unwrap().bytes()),
+            }
+        }
+        text
+    })
+}

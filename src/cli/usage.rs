@@ -1,0 +1,25 @@
+//! clap's errors, as one line in our own words.
+
+use clap::error::{ContextKind, ContextValue, Error, ErrorKind};
+
+use crate::text::Quoted;
+
+pub fn describe(error: &Error) -> String {
+    let argument = match error.get(ContextKind::InvalidArg) {
+        // clap appends the value's placeholder: `--grace <grace>`.
+        Some(ContextValue::String(argument)) => argument.split(' ').next().unwrap_or_default(),
+        _ => "",
+    };
+    let argument = Quoted(argument.as_bytes());
+    match error.kind() {
+        ErrorKind::UnknownArgument => format!("unknown option {argument}"),
+        ErrorKind::InvalidValue | ErrorKind::TooFewValues => {
+            format!("option {argument} needs a value")
+        }
+        ErrorKind::TooManyValues => format!("option {argument} takes no value"),
+        ErrorKind::ArgumentConflict => {
+            format!("option {argument} cannot be repeated or combined like this")
+        }
+        _ => format!("cannot read the command line at {argument}"),
+    }
+}

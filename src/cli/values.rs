@@ -1,0 +1,266 @@
+//! Option values, read as people type them.
+//!
+//! Each reader's error says what it expected, with an example.
+
+use std::ffi::CString;
+use std::time::Duration;
+
+use crate::init::Scope;
+use crate::signal::Signal;
+use crate::text::{decimal, split_once};
+
+pub type Expected = &'static str;
+
+/// Drops surrounding spaces, a trailing CR, and the quotes that `docker --env-file` leaves in.
+pub fn bare(text: &[u8]) -> &[u8] {
+    match text.trim_ascii() {
+        [b'"', inner @ .., b'"'] | [b'\'', inner @ .., b'\''] => inner.trim_ascii(),
+        text => text,
+    }
+}
+
+pub fn duration(text: &[u8]) -> Result<Duration, Expected> {
+    const EXPECTED: Expected = "a duration such as 5s, 1.5s, 500ms or 1m30s";
+    // Lower case also keeps humantime from reading "2M" as months.
+    let mut text = bare(text).to_ascii_lowercase();
+    // humantime can panic near 2^64 seconds, which text within these bounds cannot reach.
+    if text.len() > 64
+        || text
+            .split(|byte| byte.is_ascii_alphabetic())
+            .any(|number| number.len() > 10)
+    {
+        return Err(EXPECTED);
+    }
+    if text
+        .iter()
+        .all(|&byte| byte.is_ascii_digit() || byte == b'.')
+    {
+        text.push(b's');
+    }
+    if text.starts_with(b".") {
+        text.insert(0, b'0');
+    }
+    // It would also read "1 5s" as 15 s.
+    if text
+        .split(u8::is_ascii_alphabetic)
+        .any(|number| number.trim_ascii().iter().any(u8::is_ascii_whitespace))
+    {
+        return Err(EXPECTED);
+    }
+    str::from_utf8(&text)
+        .ok()
+        .and_then(|text| humantime::parse_duration(text).ok())
+        .ok_or(EXPECTED)
+}
+
+pub fn signal(text: &[u8]) -> Result<Signal, Expected> {
+    let text = bare(text).to_ascii_uppercase();
+    match decimal(&text) {
+        Some(number) => Signal::new(number),
+        None => Signal::from_name(text.strip_prefix(b"SIG").unwrap_or(&text)),
+    }
+    .ok_or("a signal such as TERM, SIGQUIT, 15 or RTMIN+3")
+}
+
+/// A signal that drainit could receive and act on.
+pub fn incoming_signal(text: &[u8]) -> Result<Signal, Expected> {
+    Some(signal(text)?)
+        .filter(|signal| signal.is_receivable())
+        .ok_or("a signal other than KILL, STOP and CHLD, such as QUIT")
+}
+
+/// A signal that can end a process. The CONT that follows it would undo a pause.
+pub fn stop_signal(text: &[u8]) -> Result<Signal, Expected> {
+    Some(signal(text)?)
+        .filter(|&signal| signal != Signal::STOP)
+        .ok_or("a signal that ends a process, such as QUIT")
+}
+
+/// `FROM:TO`, where a `TO` of 0 drops the signal.
+pub fn rewrite(text: &[u8]) -> Result<(Signal, Option<Signal>), Expected> {
+    const EXPECTED: Expected =
+        "FROM:TO such as HUP:USR1, or WINCH:0 to drop a signal; FROM cannot be KILL, STOP or CHLD";
+    let (from, to) = split_once(bare(text), b':').ok_or(EXPECTED)?;
+    let to = if bare(to) == b"0" {
+        None
+    } else {
+        Some(signal(to).or(Err(EXPECTED))?)
+    };
+    Ok((incoming_signal(from).or(Err(EXPECTED))?, to))
+}
+
+pub fn exit_code(text: &[u8]) -> Result<u8, Expected> {
+    decimal(bare(text)).ok_or("an exit code from 0 to 255, such as 143")
+}
+
+pub fn scope(text: &[u8]) -> Result<Scope, Expected> {
+    match bare(text).to_ascii_lowercase().as_slice() {
+        b"group" => Ok(Scope::Group),
+        b"child" => Ok(Scope::Child),
+        _ => Err("group or child"),
+    }
+}
+
+pub fn switch(text: &[u8]) -> Result<bool, Expected> {
+    match bare(text).to_ascii_lowercase().as_slice() {
+        b"1" | b"true" | b"yes" | b"on" => Ok(true),
+        b"0" | b"false" | b"no" | b"off" => Ok(false),
+        _ => Err("true or false (or 1, 0, yes, no, on, off)"),
+    }
+}
+
+pub fn path(text: &[u8]) -> Result<CString, Expected> {
+    CString::new(bare(text))
+        .ok()
+        .filter(|path| !path.is_empty())
+        .ok_or("a path such as /shared/file")
+}
+
+/// A command line, split as a shell would split it.
+pub fn words(text: &[u8]) -> Result<Vec<CString>, Expected> {
+    shlex::bytes::split(text.trim_ascii())
+        .and_then(|words| {
+            words
+                .into_iter()
+                .map(|word| CString::new(word).ok())
+                .collect::<Option<Vec<_>>>()
+        })
+        .filter(|words| !words.is_empty())
+        .ok_or("a command with every quote closed, such as \"touch '/tmp/going away'\"")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cli::random_text;
+
+    #[test]
+    fn durations_as_people_type_them() {
+        for (text, millis) in [
+            ("0", 0),
+            ("5", 5_000),
+            ("0.25", 250),
+            (".5s", 500),
+            ("5s", 5_000),
+            ("1.5s", 1_500),
+            ("500ms", 500),
+            ("500MS", 500),
+            ("2m", 120_000),
+            ("2M", 120_000),
+            ("1.5m", 90_000),
+            ("1m30s", 90_000),
+            ("1m 30s", 90_000),
+            ("1h", 3_600_000),
+            (" 5 s\r", 5_000),
+            ("10 seconds", 10_000),
+            ("\"5s\"\r", 5_000),
+        ] {
+            assert_eq!(
+                duration(text.as_bytes()),
+                Ok(Duration::from_millis(millis)),
+                "{text:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn doubtful_durations_are_refused() {
+        let huge = ["99999999999999999999", "18446744073709551615s1000ms"];
+        for text in [
+            "", "s", ".", "-1", "5x", "1m30", "1,5s", "1 5s", "1e3", "inf", "1..2",
+        ]
+        .iter()
+        .chain(&huge)
+        {
+            assert!(duration(text.as_bytes()).is_err(), "{text:?}");
+        }
+    }
+
+    #[test]
+    fn signals_as_people_type_them() {
+        for (text, number) in [
+            ("TERM", 15),
+            ("sigterm", 15),
+            (" SigQuit\r", 3),
+            ("15", 15),
+            ("64", 64),
+            ("PWR", 30),
+            ("RTMIN", 34),
+            ("SIGRTMIN+3", 37),
+            ("rtmax-1", 63),
+            ("'HUP'", 1),
+        ] {
+            assert_eq!(
+                signal(text.as_bytes()).map(Signal::number),
+                Ok(number),
+                "{text:?}"
+            );
+        }
+        for text in [
+            "", "0", "65", "-15", "SIG", "SIG15", "TREM", "RTMIN+31", "RTMIN-1", "RTMAX-31",
+            "RTMIN+",
+        ] {
+            assert!(signal(text.as_bytes()).is_err(), "{text:?}");
+        }
+    }
+
+    #[test]
+    fn rewrites_map_or_drop() {
+        assert_eq!(rewrite(b"15:3"), Ok((Signal::TERM, Some(Signal::QUIT))));
+        assert_eq!(rewrite(b" winch : 0\r"), Ok((Signal::WINCH, None)));
+        for text in [
+            "TERM",
+            "TERM:",
+            "0:TERM",
+            "KILL:TERM",
+            "CHLD:0",
+            "TERM:QUIT:HUP",
+        ] {
+            assert!(rewrite(text.as_bytes()).is_err(), "{text:?}");
+        }
+    }
+
+    #[test]
+    fn words_follow_shell_quoting_and_nothing_else() {
+        let split = words(b"notify 'a b' \"c 'd'\" e\\ f $(g) * \xff\r").unwrap();
+        assert_eq!(
+            split,
+            [c"notify", c"a b", c"c 'd'", c"e f", c"$(g)", c"*", c"\xff"].map(CString::from)
+        );
+        assert!(words(b"notify 'open").is_err());
+        assert!(words(b"  ").is_err());
+    }
+
+    #[test]
+    fn any_bytes_give_a_value_or_an_error_and_padding_changes_nothing() {
+        let pieces = [
+            "1",
+            "999999999",
+            ".",
+            "s",
+            "ms",
+            "y",
+            "M",
+            " ",
+            ":",
+            "+",
+            "-",
+            "SIG",
+            "RTMIN",
+            "TERM",
+            "'",
+            "\\",
+        ];
+        for text in random_text(&pieces) {
+            let padded = [b" ", text.as_slice(), b" \r"].concat();
+            assert_eq!(duration(&text), duration(&padded));
+            assert_eq!(signal(&text), signal(&padded));
+            assert_eq!(rewrite(&text), rewrite(&padded));
+            assert_eq!(exit_code(&text), exit_code(&padded));
+            assert_eq!(scope(&text), scope(&padded));
+            assert_eq!(switch(&text), switch(&padded));
+            assert_eq!(path(&text), path(&padded));
+            assert_eq!(words(&text), words(&padded));
+        }
+    }
+}
