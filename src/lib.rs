@@ -23,7 +23,9 @@
 mod cli;
 mod env;
 mod init;
+mod install;
 mod launch;
+mod logging;
 mod phase;
 mod process;
 mod signal;
@@ -31,7 +33,11 @@ mod signal;
 mod sys;
 mod text;
 
+use std::ffi::CStr;
+
+use cli::init::Role;
 use env::Env;
+use signal::SignalSet;
 
 #[doc(hidden)]
 pub use sys::start::Start;
@@ -39,6 +45,41 @@ pub use sys::start::Start;
 /// Plays the role that the command line asks for, and returns the exit code.
 #[doc(hidden)]
 pub fn run(start: Start) -> u8 {
-    let _ = (start.args, Env::new(start.env));
-    125
+    let env = Env::new(start.env);
+    match start.args.as_slice() {
+        [program, args @ ..] => run_init(program, args, env),
+        [] => run_init(c"", &[], env),
+    }
+}
+
+fn run_init(program: &CStr, args: &[&CStr], env: Env<'_>) -> u8 {
+    // Before anything else, so that an early stop request waits for the command to start.
+    let inherited_mask = sys::signals::set_mask(SignalSet::ALL);
+    let invocation = match cli::init::parse(program, args, env) {
+        Ok(invocation) => invocation,
+        Err(refusal) => {
+            logging::fatal(&refusal.message);
+            init::termination_log::write(refusal.termination_log.as_deref(), &refusal.message);
+            return refusal.code;
+        }
+    };
+    logging::start(invocation.log_level, invocation.log_filter);
+    for warning in &invocation.warnings {
+        log::warn!("{warning}");
+    }
+    match invocation.role {
+        Role::Init(config) => init::run(&config, inherited_mask),
+        Role::Pause(policy) => init::pause(&policy),
+        Role::Install(path) => install::install(&path).map_or_else(
+            |message| {
+                logging::fatal(&message);
+                init::OWN_ERROR
+            },
+            |()| 0,
+        ),
+        Role::Print(text) => {
+            sys::output::stdout(text);
+            0
+        }
+    }
 }

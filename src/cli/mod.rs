@@ -1,6 +1,9 @@
 //! From the command line and the environment to validated settings.
 
 mod expand;
+pub mod init;
+mod options;
+pub mod tini;
 mod usage;
 mod values;
 

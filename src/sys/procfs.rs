@@ -1,13 +1,14 @@
 //! Reading `/proc`. A process may vanish at any moment, so every answer is optional.
 
-use std::fmt::Display;
+use std::fmt::{self, Display, Formatter};
 use std::os::unix::ffi::OsStrExt;
 
 use nix::fcntl::{OFlag, open};
 use nix::sys::stat::Mode;
 
+use crate::process::Pid;
 use crate::signal::{Signal, SignalSet};
-use crate::text::{decimal, split_once};
+use crate::text::{Escaped, decimal, split_once};
 
 /// The contents of `/proc/PROCESS/FILE`.
 pub fn read(process: &dyn Display, file: &str) -> Option<Vec<u8>> {
@@ -55,6 +56,26 @@ fn field<'a>(status: &'a [u8], label: &str) -> Option<&'a [u8]> {
     lines
         .find_map(|line| line.strip_prefix(label.as_bytes()))
         .map(<[u8]>::trim_ascii)
+}
+
+/// The name of a process in our PID namespace.
+pub fn name(pid: i32) -> Option<Vec<u8>> {
+    is_usable()
+        .then(|| Stat::read(pid))
+        .flatten()
+        .map(|stat| stat.name)
+}
+
+/// Shows a process by name and id. It reads `/proc` only when it is shown.
+pub struct Named(pub Pid);
+
+impl Display for Named {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match name(self.0.raw()) {
+            Some(name) => write!(f, "{} (pid {})", Escaped(&name), self.0),
+            None => write!(f, "pid {}", self.0),
+        }
+    }
 }
 
 /// What `/proc/PID/stat` says.

@@ -46,7 +46,7 @@ fn vfork(mut child: &mut dyn FnMut()) -> nix::Result<Pid> {
         127
     }
 
-    let mut stack = Vec::<u128>::with_capacity(STACK_BYTES / size_of::<u128>());
+    let mut stack = Vec::<u128>::with_capacity(const { STACK_BYTES / size_of::<u128>() });
     let top = stack.spare_capacity_mut().as_mut_ptr_range().end;
     let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
     // SAFETY: the child has a stack of its own, and CLONE_VFORK suspends this thread until the child
