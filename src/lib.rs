@@ -27,6 +27,7 @@ mod install;
 mod launch;
 mod logging;
 mod phase;
+mod probe;
 mod process;
 mod signal;
 #[allow(unsafe_code)]
@@ -47,6 +48,9 @@ pub use sys::start::Start;
 pub fn run(start: Start) -> u8 {
     let env = Env::new(start.env);
     match start.args.as_slice() {
+        [program, first, args @ ..] if *first == c"probe" && !cli::tini::is_tini(program) => {
+            cli::probe::run(args, &env)
+        }
         [program, args @ ..] => run_init(program, args, env),
         [] => run_init(c"", &[], env),
     }

@@ -15,6 +15,7 @@ impl Signal {
     pub const CHLD: Self = Self(libc::SIGCHLD as u8);
     pub const CONT: Self = Self(libc::SIGCONT as u8);
     pub const FPE: Self = Self(libc::SIGFPE as u8);
+    pub const HUP: Self = Self(libc::SIGHUP as u8);
     pub const ILL: Self = Self(libc::SIGILL as u8);
     pub const INT: Self = Self(libc::SIGINT as u8);
     pub const KILL: Self = Self(libc::SIGKILL as u8);

@@ -3,6 +3,7 @@
 mod expand;
 pub mod init;
 mod options;
+pub mod probe;
 pub mod tini;
 mod usage;
 mod values;

@@ -1,0 +1,129 @@
+//! Validates the probe's options, each alone and all together.
+
+use std::ffi::CString;
+use std::time::Duration;
+
+use super::options::{self as opt, Given};
+use crate::cli::options::invalid;
+use crate::cli::values::{self, Expected};
+use crate::probe::{Client, Header, Probe, Protocol, Statuses, Target, tls};
+
+/// The kubelet's default too.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(1);
+
+pub fn read(given: &Given) -> Result<Probe, String> {
+    let client = Client {
+        headers: headers(given)?,
+        statuses: statuses(given)?,
+        unix_socket: last(given, opt::UNIX_SOCKET, values::path)?.map(CString::into_bytes),
+        tls: tls::Files {
+            ca_cert: last(given, opt::CA_CERT, values::path)?,
+            cert: last(given, opt::CERT, values::path)?,
+            key: last(given, opt::KEY, values::path)?,
+        },
+    };
+    let probe = Probe {
+        ready: given.has(opt::READY),
+        wait: last(given, opt::WAIT, positive_duration)?,
+        timeout: last(given, opt::TIMEOUT, positive_duration)?.unwrap_or(DEFAULT_TIMEOUT),
+        targets: targets(given, &client)?,
+        // Neither a word nor a variable can hold a NUL.
+        command: (given.command()?.iter())
+            .map(|word| CString::new(word.as_slice()).unwrap_or_default())
+            .collect(),
+        client,
+    };
+    check_combination(given, &probe)?;
+    Ok(probe)
+}
+
+fn last<T>(
+    given: &Given,
+    option: &str,
+    reader: fn(&[u8]) -> Result<T, Expected>,
+) -> Result<Option<T>, String> {
+    let mut last = None;
+    for text in given.values(option)? {
+        last = Some(reader(&text).map_err(|expected| invalid(option, &text, expected))?);
+    }
+    Ok(last)
+}
+
+/// Other tools read 0 as "forever" or as "once", so it is refused rather than guessed.
+fn positive_duration(text: &[u8]) -> Result<Duration, Expected> {
+    Some(values::duration(text)?)
+        .filter(|duration| !duration.is_zero())
+        .ok_or("a duration above zero, such as 5s or 500ms")
+}
+
+fn statuses(given: &Given) -> Result<Statuses, String> {
+    let lists = given.values(opt::STATUS)?;
+    if lists.is_empty() {
+        return Ok(Statuses::default());
+    }
+    let list = lists.join(&b',');
+    Statuses::parse(values::bare(&list))
+        .ok_or_else(|| invalid(opt::STATUS, &list, "statuses such as 200-299,401"))
+}
+
+fn headers(given: &Given) -> Result<Vec<Header>, String> {
+    let mut headers = Vec::new();
+    for (text, number) in given.values(opt::HEADER)?.iter().zip(1usize..) {
+        let header = Header::parse(text);
+        headers
+            .push(header.map_err(|cause| format!("invalid header (-H number {number}): {cause}"))?);
+    }
+    Ok(headers)
+}
+
+fn targets(given: &Given, client: &Client) -> Result<Vec<Target>, String> {
+    let over_unix_socket = client.unix_socket.is_some();
+    let mut texts = given.targets()?;
+    if texts.is_empty() && over_unix_socket {
+        texts.push(b"tcp://".to_vec());
+    }
+    let mut targets = Vec::new();
+    for text in &texts {
+        targets.push(Target::parse(text, over_unix_socket).map_err(|error| {
+            // After an unquoted `-H Name: value`, the error would show the value.
+            if client.headers.iter().any(|header| header.value.is_empty()) {
+                "a header has no value and a target is invalid; quote it, as in -H 'Name: value'"
+                    .into()
+            } else {
+                error
+            }
+        })?);
+    }
+    Ok(targets)
+}
+
+/// An option that could have no effect is a mistake, and would make a pass mean less than it seems.
+fn check_combination(given: &Given, probe: &Probe) -> Result<(), String> {
+    if probe.targets.is_empty() && probe.command.is_empty() && !probe.ready {
+        return Err("nothing to check: give a target such as http://:8080/health, a command after --, or --ready".into());
+    }
+    let (mut http, mut grpc, mut secure) = (false, false, false);
+    for Target { scheme, .. } in &probe.targets {
+        http |= scheme.protocol == Protocol::Http;
+        grpc |= scheme.protocol == Protocol::Grpc;
+        secure |= scheme.tls;
+    }
+    let tls::Files { ca_cert, cert, key } = &probe.client.tls;
+    if !cfg!(feature = "tls") && (secure || ca_cert.is_some() || cert.is_some() || key.is_some()) {
+        return Err(tls::MISSING.into());
+    }
+    // An http:// target may redirect to https://.
+    let may_use_tls = (secure || http, "an https:// or grpcs:// target");
+    for (option, (satisfied, needed)) in [
+        (opt::STATUS, (http, "an HTTP target")),
+        (opt::HEADER, (http || grpc, "an HTTP or gRPC target")),
+        (opt::CA_CERT, may_use_tls),
+        (opt::CERT, may_use_tls),
+        (opt::KEY, (cert.is_some(), opt::CERT)),
+    ] {
+        if !satisfied && given.has(option) {
+            return Err(format!("{option} needs {needed}"));
+        }
+    }
+    Ok(())
+}

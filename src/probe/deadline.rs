@@ -1,0 +1,118 @@
+//! The probe's one blocking point: it ends at the deadline, or when the probe is told to stop.
+
+use std::os::fd::BorrowedFd;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, ppoll};
+use nix::sys::signal::SigSet;
+use nix::sys::time::TimeSpec;
+use signal_hook::flag::register_usize;
+
+use crate::signal::{Signal, SignalSet};
+use crate::sys::signals;
+use crate::text::Seconds;
+
+/// Remembers a signal that asks the probe to stop. Signals arrive only while a [`Deadline`] waits.
+pub struct Interruption(Arc<AtomicUsize>);
+
+impl Interruption {
+    pub fn watch(stop_signals: &[Signal]) -> Self {
+        let mut blocked = SignalSet::of(stop_signals);
+        blocked.insert(Signal::CHLD);
+        // It stays blocked for good, so that a closed socket or stderr is an error like any other.
+        blocked.insert(Signal::PIPE);
+        signals::set_mask(blocked);
+
+        let received = Arc::new(AtomicUsize::new(0));
+        // Registering fails only for signals that cannot be caught.
+        for signal in stop_signals {
+            let number = signal.number();
+            let _ = register_usize(number, Arc::clone(&received), number as usize);
+        }
+        // Nobody reads this flag. Its handler is what ends a wait when a child does.
+        let _ = register_usize(Signal::CHLD.number(), Arc::default(), 0);
+        Self(received)
+    }
+
+    pub fn signal(&self) -> Option<Signal> {
+        Signal::new(self.0.load(Ordering::Relaxed) as i32)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Deadline<'a> {
+    started: Instant,
+    length: Duration,
+    interruption: Option<&'a Interruption>,
+}
+
+impl<'a> Deadline<'a> {
+    pub fn after(length: Duration, interruption: &'a Interruption) -> Self {
+        Self {
+            started: Instant::now(),
+            length,
+            interruption: Some(interruption),
+        }
+    }
+
+    /// A deadline for cleaning up, which no signal cuts short.
+    pub fn uninterrupted(length: Duration) -> Self {
+        Self {
+            started: Instant::now(),
+            length,
+            interruption: None,
+        }
+    }
+
+    /// A deadline that is `length` from now, or this one if that comes first.
+    pub fn at_most(&self, length: Duration) -> Self {
+        Self {
+            started: Instant::now(),
+            length: length.min(self.remaining()),
+            interruption: self.interruption,
+        }
+    }
+
+    pub fn elapsed(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    pub fn remaining(&self) -> Duration {
+        self.length.saturating_sub(self.elapsed())
+    }
+
+    /// Waits until `fd` is ready. `awaited` completes "timed out after 1s waiting for".
+    pub fn wait(&self, fd: BorrowedFd, events: PollFlags, awaited: &str) -> Result<(), String> {
+        while !self.poll(&mut [PollFd::new(fd, events)], awaited)? {}
+        Ok(())
+    }
+
+    /// Returns at the deadline, or when the probe is told to stop.
+    pub fn sleep(&self) {
+        while self.poll(&mut [], "").is_ok() {}
+    }
+
+    /// Waits once, and says whether a descriptor is ready. A child that ends also ends the wait.
+    pub fn poll(&self, fds: &mut [PollFd], awaited: &str) -> Result<bool, String> {
+        if let Some(signal) = self.interruption.and_then(Interruption::signal) {
+            return Err(format!("interrupted by {signal}"));
+        }
+        // Checked even when there is something to read, or a flood would outlast the deadline.
+        let remaining = self.remaining();
+        if remaining.is_zero() {
+            let length = Seconds(self.length);
+            return Err(format!("timed out after {length} waiting for {awaited}"));
+        }
+        let timeout = TimeSpec::from_duration(remaining.min(Duration::from_secs(86_400)));
+        let mut mask = SigSet::empty();
+        mask.add(nix::sys::signal::SIGPIPE);
+        match ppoll(fds, Some(timeout), Some(mask)) {
+            Ok(ready) => Ok(ready > 0),
+            Err(Errno::EINTR) => Ok(false),
+            Err(errno) => Err(format!("cannot wait for {awaited}: {}", errno.desc())),
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! The HTTP check, with the verdicts of the kubelet's `httpGet` probe.
+
+mod body;
+mod head;
+mod redirect;
+mod request;
+mod statuses;
+
+pub use statuses::Statuses;
+
+use super::excerpt::Excerpt;
+use super::header::{self, Header};
+use super::stream::{Buffered, Stream};
+use super::target::Target;
+use head::Framing;
+
+/// How much of a body the kubelet reads.
+const BODY_LIMIT: usize = 10_240;
+/// How much of a redirect's body Go reads before it moves on.
+const REDIRECT_BODY_LIMIT: u16 = 2048;
+const MOST_REDIRECTS: u8 = 9;
+
+/// A series of requests, each on a new connection to `target`.
+pub struct Check<'a> {
+    pub target: Target,
+    headers: &'a [Header],
+    statuses: &'a Statuses,
+    host: Option<&'a [u8]>,
+    redirects: u8,
+}
+
+#[derive(PartialEq)]
+pub enum Outcome {
+    Passed,
+    /// The check has a new `target`.
+    Redirected,
+}
+
+impl<'a> Check<'a> {
+    pub fn new(target: Target, headers: &'a [Header], statuses: &'a Statuses) -> Self {
+        Self {
+            target,
+            headers,
+            statuses,
+            host: header::host(headers),
+            redirects: 0,
+        }
+    }
+
+    /// Makes the next request and judges its reply.
+    pub fn exchange(&mut self, stream: &mut dyn Stream) -> Result<Outcome, String> {
+        stream.send(&request::encode(&self.target, self.host, self.headers))?;
+        let input = &mut Buffered::new(stream);
+        let head = head::read(input)?;
+
+        if matches!(head.status, 301..=303 | 307 | 308)
+            && !self.statuses.expect_redirect(head.status)
+            && let Some(redirect) = redirect::resolve(&self.target, &head.location)?
+        {
+            if self.redirects == MOST_REDIRECTS {
+                return Err("stopped after 10 redirects".into());
+            }
+            if !matches!(head.framing, Framing::Length(n) if n > REDIRECT_BODY_LIMIT.into()) {
+                // A broken body is forgiven here. A stalled one uses up the deadline.
+                let _ = body::skip(input, head.framing, REDIRECT_BODY_LIMIT.into());
+            }
+            self.redirects = self.redirects.saturating_add(1);
+            self.host = self.host.filter(|_| !redirect.absolute);
+            self.target = redirect.target;
+            return Ok(Outcome::Redirected);
+        }
+
+        let status = format!("status {} {}", head.status, Excerpt(&head.reason));
+        let status = status.trim_ascii_end();
+        if !self.statuses.pass(head.status) {
+            return Err(status.into());
+        }
+        body::skip(input, head.framing, BODY_LIMIT)
+            .map_err(|cause| format!("{status}, but its body did not arrive: {cause}"))?;
+        Ok(Outcome::Passed)
+    }
+}

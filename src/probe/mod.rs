@@ -1,0 +1,158 @@
+//! The probe: its three roles, over any mix of targets and a command.
+
+mod command;
+mod deadline;
+mod dial;
+mod excerpt;
+mod grpc;
+mod header;
+mod http;
+mod lookup;
+mod network;
+mod socket;
+mod stream;
+mod target;
+pub mod tls;
+mod url;
+
+use std::ffi::CString;
+use std::time::Duration;
+
+pub use header::Header;
+pub use http::Statuses;
+pub use network::Client;
+pub use target::{Protocol, Target};
+
+use crate::env::Env;
+use crate::phase::{self, Phase};
+use crate::signal::Signal;
+use crate::sys::{output, procfs};
+use crate::text::Seconds;
+use deadline::{Deadline, Interruption};
+
+/// The pause between attempts starts at the first and doubles up to the second.
+const PAUSES: (Duration, Duration) = (Duration::from_millis(25), Duration::from_millis(500));
+/// How often `--wait` says that it is still waiting.
+const PROGRESS_PERIOD: Duration = Duration::from_secs(5);
+
+pub struct Probe {
+    pub ready: bool,
+    pub wait: Option<Duration>,
+    /// For one attempt at everything.
+    pub timeout: Duration,
+    pub targets: Vec<Target>,
+    pub client: Client,
+    /// Empty if there is none.
+    pub command: Vec<CString>,
+}
+
+struct Failure {
+    line: String,
+    /// No later attempt can pass.
+    is_final: bool,
+}
+
+impl From<String> for Failure {
+    fn from(line: String) -> Self {
+        Self {
+            line,
+            is_final: false,
+        }
+    }
+}
+
+pub fn report(line: &str) {
+    output::stderr(&format!("drainit probe: {line}\n"));
+}
+
+impl Probe {
+    /// The error is the line to report.
+    pub fn run(&self, env: &Env) -> Result<(), String> {
+        let interruption = Interruption::watch(self.stop_signals());
+        match self.wait {
+            Some(wait) => self.retry(env, wait, &interruption),
+            None => (self.attempt(env, Deadline::after(self.timeout, &interruption)))
+                .map_err(|failure| failure.line),
+        }
+    }
+
+    /// A command has its own process group, so a terminal's signals reach it only through us.
+    fn stop_signals(&self) -> &'static [Signal] {
+        let under_nohup = || {
+            procfs::Stat::read(nix::unistd::getpid().as_raw())
+                .is_some_and(|own| own.ignores(Signal::HUP))
+        };
+        if self.command.is_empty() {
+            &[Signal::TERM, Signal::INT]
+        } else if under_nohup() {
+            &[Signal::TERM, Signal::INT, Signal::QUIT]
+        } else {
+            &[Signal::TERM, Signal::INT, Signal::QUIT, Signal::HUP]
+        }
+    }
+
+    fn attempt(&self, env: &Env, deadline: Deadline) -> Result<(), Failure> {
+        if self.ready {
+            check_phase()?;
+        }
+        for target in &self.targets {
+            self.client.check(target, deadline)?;
+        }
+        if !self.command.is_empty() {
+            command::check(&self.command, env, deadline)?;
+        }
+        Ok(())
+    }
+
+    fn retry(&self, env: &Env, wait: Duration, interruption: &Interruption) -> Result<(), String> {
+        let patience = Deadline::after(wait, interruption);
+        let (mut pause, longest_pause) = PAUSES;
+        let mut next_progress = Duration::ZERO;
+        let mut cause = None;
+        while let Err(failure) = self.attempt(env, patience.at_most(self.timeout)) {
+            if failure.is_final || interruption.signal().is_some() {
+                return Err(failure.line);
+            }
+            // An attempt that the end of the wait cut short says less than the one before it.
+            let line = cause.take().filter(|_| patience.remaining().is_zero());
+            let line = cause.insert(line.unwrap_or(failure.line));
+            if patience.elapsed() >= next_progress && !patience.remaining().is_zero() {
+                let spent = Duration::from_secs(patience.elapsed().as_secs());
+                report(&format!(
+                    "waiting ({} of {}): {line}",
+                    Seconds(spent),
+                    Seconds(wait)
+                ));
+                next_progress = spent.saturating_add(PROGRESS_PERIOD);
+            }
+            patience.at_most(pause).sleep();
+            pause = pause.saturating_mul(2).min(longest_pause);
+            if let Some(signal) = interruption.signal() {
+                return Err(format!("interrupted by {signal}: {line}"));
+            }
+            if patience.remaining().is_zero() {
+                return Err(format!("gave up after {}: {line}", Seconds(wait)));
+            }
+        }
+        if cause.is_some() {
+            report(&format!("passed after {}", Seconds(patience.elapsed())));
+        }
+        Ok(())
+    }
+}
+
+fn check_phase() -> Result<(), Failure> {
+    let (cause, is_final) = match phase::current() {
+        Some(Phase::Run) => return Ok(()),
+        Some(Phase::Drain) => ("the container is draining", true),
+        Some(Phase::Stop) => ("the container is stopping", true),
+        None => (
+            "no drainit init runs in this container (a Kubernetes command: replaces the ENTRYPOINT)",
+            false,
+        ),
+    };
+    Err(Failure {
+        line: format!("not ready: {cause}"),
+        is_final,
+    })
+}

@@ -1,0 +1,117 @@
+//! A TLS connection over another stream.
+
+use std::io::{ErrorKind, Read, Write};
+use std::sync::Arc;
+
+use rustls::pki_types::ServerName;
+use rustls::{AlertDescription, CertificateError, ClientConnection, Error, InvalidMessage};
+
+use super::{Files, config};
+use crate::probe::excerpt::Excerpt;
+use crate::probe::stream::Stream;
+use crate::probe::target::{Protocol, Target};
+use crate::probe::url::Authority;
+
+struct Session<'a> {
+    socket: Box<dyn Stream + 'a>,
+    tls: ClientConnection,
+}
+
+/// Completes the handshake. A `host` from a `Host` header names the server instead of the target.
+pub fn connect<'a>(
+    socket: Box<dyn Stream + 'a>,
+    files: &Files,
+    target: &Target,
+    host: Option<&[u8]>,
+) -> Result<Box<dyn Stream + 'a>, String> {
+    let alpn: &[u8] = match target.scheme.protocol {
+        Protocol::Grpc => b"h2",
+        Protocol::Http | Protocol::Tcp => b"http/1.1",
+    };
+    let named = host.and_then(|host| Authority::parse(host).ok());
+    let name = (named.and_then(|authority| ServerName::try_from(authority.host).ok()))
+        .or_else(|| ServerName::try_from(target.authority.host.clone()).ok())
+        .ok_or("the host is not a valid name for TLS")?;
+    let config = Arc::new(config::build(files, alpn)?);
+    let mut tls = ClientConnection::new(config, name).map_err(describe)?;
+    tls.set_buffer_limit(None);
+
+    let mut session = Session { socket, tls };
+    while session.tls.is_handshaking() {
+        if !session.exchange_records()? {
+            return Err("the server closed the connection during the TLS handshake".into());
+        }
+    }
+    Ok(Box::new(session))
+}
+
+impl Session<'_> {
+    fn flush(&mut self) -> Result<(), String> {
+        let mut records = Vec::new();
+        while matches!(self.tls.write_tls(&mut records), Ok(1..)) {}
+        self.socket.send(&records)
+    }
+
+    /// Sends what is due, then takes in what the server sends next. False at the end of the stream.
+    fn exchange_records(&mut self) -> Result<bool, String> {
+        self.flush()?;
+        let mut records = Vec::new();
+        let open = self.socket.receive(&mut records)?;
+        let mut rest = &records[..];
+        while !rest.is_empty() {
+            match self.tls.read_tls(&mut rest) {
+                Ok(0) => break,
+                Ok(_) => self.tls.process_new_packets().map_err(describe)?,
+                Err(_) => return Err("TLS: the server sent a message that is too large".into()),
+            };
+        }
+        Ok(open)
+    }
+}
+
+impl Stream for Session<'_> {
+    fn receive(&mut self, buffer: &mut Vec<u8>) -> Result<bool, String> {
+        let before = buffer.len();
+        loop {
+            let result = self.tls.reader().read_to_end(buffer);
+            if buffer.len() > before {
+                return Ok(true);
+            }
+            // Like Go, take a connection that closes without TLS's farewell for a plain end.
+            let expects_more = result.is_err_and(|error| error.kind() == ErrorKind::WouldBlock);
+            if !expects_more || !self.exchange_records()? {
+                return Ok(false);
+            }
+        }
+    }
+
+    fn send(&mut self, bytes: &[u8]) -> Result<(), String> {
+        (self.tls.writer().write_all(bytes)).map_err(|_| "TLS: the connection is closed")?;
+        self.flush()
+    }
+}
+
+fn describe(error: Error) -> String {
+    let hint = match &error {
+        Error::InvalidMessage(InvalidMessage::InvalidContentType) => {
+            return "the reply is not TLS; try http:// or grpc://".into();
+        }
+        Error::AlertReceived(
+            AlertDescription::CertificateRequired
+            | AlertDescription::BadCertificate
+            | AlertDescription::UnknownCA,
+        ) => "; the server wants a client certificate that it trusts (--cert, --key)",
+        Error::InvalidCertificate(CertificateError::UnknownIssuer) => {
+            "; no certificate in --ca-cert signed it"
+        }
+        // rustls's own text would repeat the name, which may be a header's value.
+        Error::InvalidCertificate(
+            CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. },
+        ) => {
+            return "TLS: the certificate is for another name; give that with -H 'Host: NAME'"
+                .into();
+        }
+        _ => "",
+    };
+    format!("TLS: {}{hint}", Excerpt(format!("{error}").as_bytes()))
+}
