@@ -1,0 +1,1 @@
+"""Runs the Compose example without a registry, for benches/rollout and the Docker tests."""
