@@ -6,8 +6,12 @@ use crate::text::Quoted;
 
 pub fn describe(error: &Error) -> String {
     let argument = match error.get(ContextKind::InvalidArg) {
-        // clap appends the value's placeholder: `--grace <grace>`.
-        Some(ContextValue::String(argument)) => argument.split(' ').next().unwrap_or_default(),
+        // clap decorates the name: `--grace <grace>`, `--pause...`.
+        Some(ContextValue::String(argument)) => argument
+            .split(' ')
+            .next()
+            .unwrap_or_default()
+            .trim_end_matches('.'),
         _ => "",
     };
     let argument = Quoted(argument.as_bytes());

@@ -44,24 +44,34 @@ impl<'a> Plumbing<'a> {
 
     /// `source`, and everybody whom its output reaches.
     fn fed_by(&self, source: usize) -> Vec<usize> {
-        let mut fed = vec![source];
-        for next in 0.. {
-            let Some(process) = fed.get(next).and_then(|&index| self.processes.get(index)) else {
-                break;
-            };
-            for &(_, reader) in process
-                .outputs
-                .iter()
-                .flatten()
-                .flat_map(|&pipe| on_pipe(&self.readers, pipe))
-            {
-                if !fed.contains(&reader) {
-                    fed.push(reader);
-                }
+        reachable(source, &|index| {
+            let outputs = self
+                .processes
+                .get(index)
+                .into_iter()
+                .flat_map(|process| process.outputs)
+                .flatten();
+            outputs
+                .flat_map(|pipe| on_pipe(&self.readers, pipe))
+                .map(|&(_, reader)| reader)
+                .collect()
+        })
+    }
+}
+
+/// `start`, and every node that a path leads to.
+pub fn reachable(start: usize, neighbours: &dyn Fn(usize) -> Vec<usize>) -> Vec<usize> {
+    let mut found = vec![start];
+    let mut unvisited = vec![start];
+    while let Some(node) = unvisited.pop() {
+        for neighbour in neighbours(node) {
+            if !found.contains(&neighbour) {
+                found.push(neighbour);
+                unvisited.push(neighbour);
             }
         }
-        fed
     }
+    found
 }
 
 fn on_pipe(ends: &[(PipeId, usize)], pipe: PipeId) -> &[(PipeId, usize)] {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::readers::Plumbing;
+use super::readers::{Plumbing, reachable};
 use super::{Policy, Scan, Scope, Target, Time};
 use crate::process::{Pid, Process};
 use crate::signal::Signal;
@@ -44,7 +44,7 @@ struct Entry {
     spared_until: Time,
     /// For a log reader: when it may be signalled, and the least backlog that it has had.
     held: Option<(Time, usize)>,
-    /// It writes to an ancestor that is held for it, so it would never be adopted.
+    /// It need not wait to be adopted.
     stands_in: bool,
 }
 
@@ -116,7 +116,9 @@ impl Roster {
             .iter()
             .map(|process| self.entry_for(round, process))
             .collect();
-        self.hold_readers(round, processes);
+        let plumbing = Plumbing::new(processes);
+        self.hold_readers(round, processes, &plumbing);
+        self.pick_stand_ins(round, processes, &plumbing);
         let mut orders = Vec::new();
 
         let holds_a_member = self
@@ -187,29 +189,60 @@ impl Roster {
     }
 
     /// Holds each log reader while something writes to it, or its backlog shrinks.
-    fn hold_readers(&mut self, round: &Round<'_>, processes: &[Process]) {
-        let plumbing = Plumbing::new(processes);
-        for (index, reader) in processes.iter().enumerate() {
-            let Some(entry) = self.entries.get_mut(index) else {
-                continue;
-            };
+    fn hold_readers(&mut self, round: &Round<'_>, processes: &[Process], plumbing: &Plumbing<'_>) {
+        for (index, (entry, reader)) in self.entries.iter_mut().zip(processes).enumerate() {
             let unread = reader.input.map_or(0, |input| input.unread_bytes);
-            let mut writers = plumbing.writers_to(index).peekable();
-            if writers.peek().is_some() {
+            if plumbing.writers_to(index).next().is_some() {
                 entry.held = Some((Time::MAX, usize::MAX));
             } else if entry.held.is_some_and(|(_, backlog)| unread < backlog) {
                 entry.held = Some((settled(round), unread));
             }
+        }
+    }
 
-            if entry.state == State::Due
-                || (entry.state == State::Waiting && entry.is_ours_to_stop(round, reader))
-            {
-                for writer in writers.filter(|&writer| descends_from(reader.pid, writer, processes))
-                {
-                    if let Some(entry) = self.entries.get_mut(writer) {
-                        entry.stands_in = true;
-                    }
-                }
+    /// A writer whose own turn depends on its reader's end, as in `tee log < <(app)`, takes the
+    /// reader's turn. Otherwise each would wait for the other.
+    fn pick_stand_ins(
+        &mut self,
+        round: &Round<'_>,
+        processes: &[Process],
+        plumbing: &Plumbing<'_>,
+    ) {
+        let has_its_turn = |index: usize| {
+            let pair = self.entries.get(index).zip(processes.get(index));
+            pair.is_some_and(|(entry, process)| {
+                entry.state != State::Waiting || entry.is_ours_to_stop(round, process)
+            })
+        };
+        let index_of = |pid: Pid| {
+            processes
+                .binary_search_by_key(&pid, |process| process.pid)
+                .ok()
+        };
+        let awaited_by = |index: usize| {
+            let adopter = processes
+                .get(index)
+                .filter(|_| !has_its_turn(index))
+                .and_then(|process| {
+                    index_of(
+                        process
+                            .parent
+                            .or((!round.command_ended).then_some(round.command))?,
+                    )
+                });
+            plumbing.writers_to(index).chain(adopter).collect()
+        };
+        let mut stand_ins = Vec::new();
+        for reader in (0..processes.len()).filter(|&reader| has_its_turn(reader)) {
+            let writers = plumbing
+                .writers_to(reader)
+                .filter(|&writer| !has_its_turn(writer));
+            stand_ins
+                .extend(writers.filter(|&writer| reachable(writer, &awaited_by).contains(&reader)));
+        }
+        for writer in stand_ins {
+            if let Some(entry) = self.entries.get_mut(writer) {
+                entry.stands_in = true;
             }
         }
     }
@@ -257,16 +290,4 @@ fn settled(round: &Round<'_>) -> Time {
         .checked_div(2)
         .unwrap_or_default();
     round.now.saturating_add(half_left.min(SETTLE))
-}
-
-fn descends_from(ancestor: Pid, index: usize, processes: &[Process]) -> bool {
-    let parent_of = |index: usize| processes.get(index)?.parent;
-    let lineage = std::iter::successors(parent_of(index), |pid| {
-        parent_of(
-            processes
-                .binary_search_by_key(pid, |process| process.pid)
-                .ok()?,
-        )
-    });
-    lineage.take(processes.len()).any(|pid| pid == ancestor)
 }
