@@ -163,7 +163,8 @@ fn advice(text: &[u8]) -> String {
         while let [b'/', tail @ ..] = rest {
             rest = tail;
         }
-        format!("did you mean {}://{}?", scheme.name, Escaped(rest))
+        let colon = decimal::<u16>(cut(rest, b'/').0).map_or("", |_| ":");
+        format!("did you mean {}://{colon}{}?", scheme.name, Escaped(rest))
     } else if parts.scheme.is_some() && parts.authority.is_some() {
         "the scheme must be http, https, tcp, grpc or grpcs".into()
     } else if decimal::<u16>(text).is_some() {

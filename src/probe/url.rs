@@ -10,17 +10,18 @@ use crate::text::{decimal, split_once};
 /// What cannot stand in a request line as it is.
 const UNSAFE: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>');
 
-/// An absolute or relative URL, cut into its parts. The fragment is dropped.
+/// An absolute or relative URL, cut into its parts.
 pub struct Reference<'a> {
     pub scheme: Option<&'a [u8]>,
     pub authority: Option<&'a [u8]>,
     pub path: &'a [u8],
     pub query: Option<&'a [u8]>,
+    pub fragment: Option<&'a [u8]>,
 }
 
 impl<'a> Reference<'a> {
     pub fn split(text: &'a [u8]) -> Self {
-        let (text, _fragment) = cut(text, b'#');
+        let (text, fragment) = cut(text, b'#');
         let (text, query) = cut(text, b'?');
         let (scheme, rest) = match split_once(text, b':') {
             Some((scheme, rest)) if is_scheme(scheme) => (Some(scheme), rest),
@@ -33,6 +34,7 @@ impl<'a> Reference<'a> {
             authority,
             path: rest.get(path_start..).unwrap_or_default(),
             query,
+            fragment,
         }
     }
 }
@@ -68,16 +70,9 @@ pub struct Authority {
 
 impl Authority {
     pub fn parse(text: &[u8]) -> Result<Self, &'static str> {
-        let (credentials, text) = match cut_last(text, b'@') {
-            Some((credentials, rest)) => (Some(credentials.to_vec()), rest),
-            None => (None, text),
-        };
-        let (host, port) = match cut_last(text, b':') {
-            Some((host, port)) if !text.ends_with(b"]") => (host, port),
-            _ => (text, &[][..]),
-        };
+        let (credentials, host, port) = split_authority(text);
         Ok(Self {
-            credentials,
+            credentials: credentials.map(<[u8]>::to_vec),
             host: parse_host(host)?.into(),
             port: match decimal(port) {
                 None if port.is_empty() => None,
@@ -88,7 +83,20 @@ impl Authority {
     }
 }
 
-fn parse_host(text: &[u8]) -> Result<&str, &'static str> {
+/// Credentials, host and port, unchecked.
+pub fn split_authority(text: &[u8]) -> (Option<&[u8]>, &[u8], &[u8]) {
+    let (credentials, address) = match cut_last(text, b'@') {
+        Some((credentials, address)) => (Some(credentials), address),
+        None => (None, text),
+    };
+    match cut_last(address, b':') {
+        Some((host, port)) if !address.ends_with(b"]") => (credentials, host, port),
+        _ => (credentials, address, b""),
+    }
+}
+
+/// The name, or the address without its brackets.
+pub fn parse_host(text: &[u8]) -> Result<&str, &'static str> {
     const BAD_NAME: &str = "a host name has only ASCII letters, digits, '.', '-' and '_'";
     let text = str::from_utf8(text).map_err(|_| BAD_NAME)?;
     let in_name = |byte: u8| byte.is_ascii_alphanumeric() || b".-_".contains(&byte);

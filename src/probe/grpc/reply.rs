@@ -105,8 +105,11 @@ fn survive_goaway(payload: &[u8]) -> Result<(), String> {
     match u32::from_be_bytes(*code) {
         0 if frame::stream_id(*last_accepted) >= frame::CALL => Ok(()),
         0 => Err("the server is shutting down and refused the call".into()),
+        code if details.is_empty() => Err(format!(
+            "the server ended the connection (HTTP/2 error {code})"
+        )),
         code => Err(format!(
-            "the server ended the connection (HTTP/2 error {code}) {}",
+            "the server ended the connection (HTTP/2 error {code}): {}",
             Excerpt(details)
         )),
     }

@@ -6,6 +6,8 @@ use crate::probe::url::cut;
 
 /// Go's limit on a chunk's size line, and on the trailers.
 const LONGEST_LINE: usize = 4096;
+/// Go's limit on the bytes of size lines beyond 16 a chunk and twice the data.
+const MOST_OVERHEAD: usize = 16_384;
 
 const MALFORMED: &str = "the reply's chunked body is malformed";
 
@@ -22,16 +24,22 @@ pub fn skip(input: &mut Buffered, framing: Framing, limit: usize) -> Result<(), 
 }
 
 fn skip_chunks(input: &mut Buffered, mut limit: usize) -> Result<(), String> {
+    let mut overhead = 0usize;
     loop {
-        let size = input.line(LONGEST_LINE)?.and_then(chunk_size);
-        let wanted = at_most(size.ok_or(MALFORMED)?, limit);
-        if wanted == 0 {
-            // Here Go waits for a second byte after a bare LF.
-            input.require(2)?;
-            return head::skip_trailers(input, LONGEST_LINE);
+        let line = input.line(LONGEST_LINE)?.ok_or(MALFORMED)?;
+        let size = at_most(chunk_size(line).ok_or(MALFORMED)?, usize::MAX);
+        let allowance = size.saturating_mul(2).saturating_add(16);
+        overhead = overhead
+            .saturating_add(line.len())
+            .saturating_sub(allowance);
+        if overhead > MOST_OVERHEAD {
+            return Err(MALFORMED.into());
         }
-        input.take(wanted)?;
-        limit = limit.saturating_sub(wanted);
+        if size == 0 {
+            return skip_trailers(input);
+        }
+        input.take(size.min(limit))?;
+        limit = limit.saturating_sub(size);
         if limit == 0 {
             return Ok(());
         }
@@ -41,14 +49,25 @@ fn skip_chunks(input: &mut Buffered, mut limit: usize) -> Result<(), String> {
     }
 }
 
+/// httparse alone would accept an empty size, and spaces before an extension.
 fn chunk_size(line: &[u8]) -> Option<u64> {
-    // httparse alone would take an empty size for zero, and allow spaces before an extension.
     let (size, _extension) = cut(line.trim_ascii_end(), b';');
     size.last().filter(|digit| digit.is_ascii_hexdigit())?;
     match httparse::parse_chunk_size(line) {
         Ok(httparse::Status::Complete((_, size))) => Some(size),
         _ => None,
     }
+}
+
+/// Unlike headers, trailers must end in CRLF.
+fn skip_trailers(input: &mut Buffered) -> Result<(), String> {
+    for length in 2..=LONGEST_LINE {
+        input.require(length)?;
+        if let Some(b"\r\n" | [.., b'\r', b'\n', b'\r', b'\n']) = input.pending().get(..length) {
+            return head::skip_fields(input);
+        }
+    }
+    Err(MALFORMED.into())
 }
 
 fn at_most(length: u64, limit: usize) -> usize {

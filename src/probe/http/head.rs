@@ -41,9 +41,12 @@ pub fn read(input: &mut Buffered) -> Result<Head, String> {
     }
 }
 
-/// Reads the headers that follow a chunked body.
-pub fn skip_trailers(input: &mut Buffered, budget: usize) -> Result<(), String> {
-    let mut lines = Lines { input, budget };
+/// Reads past well-formed headers and their blank line.
+pub fn skip_fields(input: &mut Buffered) -> Result<(), String> {
+    let mut lines = Lines {
+        input,
+        budget: HEADER_LIMIT,
+    };
     while let Some(mut line) = lines.unfolded()? {
         parse_field(&mut line)?;
     }
@@ -90,7 +93,7 @@ fn parse_status_line(line: &[u8]) -> Option<([u8; 2], u16, &[u8])> {
     else {
         return None;
     };
-    let (status, reason) = cut(rest.trim_ascii_start(), b' ');
+    let (status, reason) = cut(skip(rest, b" "), b' ');
     let status = decimal(status).filter(|_| status.len() == 3)?;
     Some(([major, minor], status, reason.unwrap_or_default()))
 }
@@ -142,7 +145,7 @@ impl Lines<'_, '_> {
                 return Ok(Some(field));
             }
             field.push(b' ');
-            field.extend_from_slice(self.next()?.trim_ascii_start());
+            field.extend_from_slice(skip(self.next()?, b" \t"));
         }
     }
 }
@@ -194,6 +197,16 @@ impl Fields {
             (_, None) => Framing::UntilClosed,
         })
     }
+}
+
+/// Drops the leading bytes that are among `blanks`.
+fn skip<'a>(mut text: &'a [u8], blanks: &[u8]) -> &'a [u8] {
+    while let [first, rest @ ..] = text
+        && blanks.contains(first)
+    {
+        text = rest;
+    }
+    text
 }
 
 fn is(text: &[u8], word: &str) -> bool {

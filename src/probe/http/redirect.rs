@@ -18,18 +18,19 @@ pub fn resolve(from: &Target, location: &[u8]) -> Result<Option<Redirect>, &'sta
     }
     let parts = Reference::split(location);
     let colon_without_scheme = parts.scheme.is_none() && cut(parts.path, b'/').0.contains(&b':');
-    if colon_without_scheme || location.contains(&b'\t') || !url::escapes_are_valid(parts.path) {
+    let escaped_well =
+        url::escapes_are_valid(parts.path) && parts.fragment.is_none_or(url::escapes_are_valid);
+    if colon_without_scheme || location.contains(&b'\t') || !escaped_well {
         return Err(MALFORMED);
     }
     let authority = match parts.authority {
-        Some(text) if is_foreign(text) => return Ok(None),
-        Some(text) => Authority::parse(text).map_err(|_| MALFORMED)?,
-        None if parts.scheme.is_some() => return Ok(None),
-        None => from.authority.clone(),
+        Some(text) => on_same_host(&from.authority, text)?,
+        None if parts.scheme.is_some() => None,
+        None => Some(from.authority.clone()),
     };
-    if authority.host != from.authority.host {
+    let Some(authority) = authority else {
         return Ok(None);
-    }
+    };
     let scheme = parts.scheme.map_or(Some(from.scheme), Scheme::named);
     let scheme = scheme.filter(|scheme| scheme.protocol == Protocol::Http);
 
@@ -52,9 +53,15 @@ pub fn resolve(from: &Target, location: &[u8]) -> Result<Option<Redirect>, &'sta
     }))
 }
 
-/// Whether this is a host that Go accepts and that no target can have, such as an international name.
-fn is_foreign(authority: &[u8]) -> bool {
-    let host = url::cut_last(authority, b'@').map_or(authority, |(_, host)| host);
-    host.iter()
-        .any(|byte| !byte.is_ascii() || b"!$&'()*+,;=~".contains(byte))
+/// `None` for another host, whose name and port need only look like ones.
+fn on_same_host(from: &Authority, text: &[u8]) -> Result<Option<Authority>, &'static str> {
+    let (_, host, port) = url::split_authority(text);
+    let forbidden = |byte: &u8| b" \\^`{|}".contains(byte);
+    if url::parse_host(host) == Ok(&from.host) {
+        Authority::parse(text).map(Some).map_err(|_| MALFORMED)
+    } else if host.iter().any(forbidden) || !port.iter().all(u8::is_ascii_digit) {
+        Err(MALFORMED)
+    } else {
+        Ok(None)
+    }
 }

@@ -1,0 +1,16 @@
+//! `drainit probe`, against servers that the tests play themselves.
+//! `TEST_BINARY` names a binary to test instead of the one that cargo built.
+
+mod addresses;
+mod command;
+mod grpc_replies;
+mod grpc_request;
+mod http2;
+mod http_failures;
+mod http_request;
+mod kubelet_verdicts;
+mod redirects;
+mod server;
+mod subject;
+mod usage;
+mod waiting;
