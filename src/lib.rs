@@ -22,6 +22,8 @@
 
 mod cli;
 mod env;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod init;
 mod install;
 mod launch;

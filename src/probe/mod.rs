@@ -9,6 +9,8 @@ mod header;
 mod http;
 mod lookup;
 mod network;
+#[cfg(any(test, fuzzing))]
+pub mod properties;
 mod socket;
 mod stream;
 mod target;
