@@ -103,8 +103,6 @@ def test_arguments(alike, line, argv):
         "-e -1 witness",
         "-e 7x witness",
         "-e none witness",
-        "-p TERM witness",
-        "-p 15 witness",
         "-p",
         "-p SIGNOPE witness",
     ],

@@ -4,6 +4,7 @@ Each entry pins what both do, so it fails when the difference disappears or chan
 both runs observed must be equal. docs/migrating.md has a row under each title.
 """
 
+import contextlib
 import ctypes
 import os
 import re
@@ -14,7 +15,7 @@ from dataclasses import dataclass
 import pytest
 from harness import ROOT, wait_until
 
-from .scenarios import survey
+from .scenarios import FAULTS, RESERVED, send_each, survey
 from .witness import status
 
 
@@ -89,6 +90,19 @@ def log_full(trial):
         trial.finish()
 
 
+def fault(number):
+    def scenario(trial):
+        trial.launch("-s", "witness")
+        trial.meet_child()
+        trial.signal(number)
+        # Only an init that survived forwards this, and a forwarded fault would end the child first.
+        with contextlib.suppress(ProcessLookupError):
+            trial.signal(signal.SIGUSR1)
+        trial.finish()
+
+    return scenario
+
+
 def queued_value(trial):
     trial.launch("witness")
     trial.meet_family()
@@ -125,8 +139,8 @@ DIFFERENCES = [
         "SIGCHLD is inherited as ignored",
         "The kernel then discards the child's status, and tini waits for it for ever.",
         sigchld_ignored,
-        tini={"exit": "hangs"},
-        drainit={"exit": 3},
+        tini={"exit": "hangs", "ignored": [signal.SIGCHLD]},
+        drainit={"exit": 3, "ignored": []},
     ),
     Difference(
         "The child is stopped when TERM comes",
@@ -177,6 +191,34 @@ DIFFERENCES = [
         tini={"received": [(40, 0)]},
         drainit={"received": [(40, 1234)]},
     ),
+    *(
+        Difference(
+            "FPE, ILL, SEGV, BUS, ABRT, TRAP or SYS is sent to an init that is not PID 1",
+            "Dying would leave the child without its init.",
+            fault(number),
+            tini={"exit": -number},
+            drainit={"exit": 128 + signal.SIGUSR1},
+            as_pid_1=False,
+        )
+        for number in FAULTS
+    ),
+    Difference(
+        "Signals 32 and 33",
+        "tini misses them only because its libc hides them.",
+        send_each("witness", RESERVED),
+        tini={f"signal {number}": {"child": [], "member": [], "daemon": []} for number in RESERVED},
+        drainit={f"signal {number}": {"child": [number], "member": [], "daemon": []} for number in RESERVED},
+    ),
+    *(
+        Difference(
+            "`-p TERM`, `-p 15`",
+            "Signals are spelled the same way in every option.",
+            survey(f"-p {spelling} witness"),
+            tini={"exit": 1, "writes to": ["stderr"]},
+            drainit={"exit": 0, "writes to": []},
+        )
+        for spelling in ["TERM", "15"]
+    ),
     Difference(
         "Socket activation",
         "A server ignores sockets that LISTEN_PID assigns to another process.",
@@ -213,7 +255,7 @@ DIFFERENCES = [
         "Fed to /bin/sh, it gives a syntax error that hides the cause, or runs by accident.",
         survey("./foreign", files={"foreign": b"\x7fELF\n\0\0\0\0\nexit 42\n"}),
         tini={"exit": 42},
-        drainit={"exit": 126},
+        drainit={"exit": 1},
     ),
     *(
         Difference(

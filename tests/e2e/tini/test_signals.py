@@ -26,26 +26,14 @@ def test_a_repeated_term_is_forwarded_again(alike, flags, signalled):
 
 
 def test_not_forwarded(alike, as_pid_1):
-    # The kernel shields PID 1 from the faults; elsewhere they are fatal.
-    numbers = KEPT + FAULTS + RESERVED if as_pid_1 else KEPT
+    # The kernel shields PID 1 from the faults; elsewhere they end tini (test_differences.py).
+    numbers = KEPT + FAULTS if as_pid_1 else KEPT
     seen = alike(send_each("-g witness", numbers))
     assert all(receivers(seen, number) == [] for number in numbers)
 
 
 @pytest.mark.parametrize("as_pid_1", [False], ids=["nested"])
 class TestOutlivingTheInit:
-    @pytest.mark.parametrize("number", FAULTS, ids=lambda number: number.name)
-    def test_a_fault_ends_the_init_and_reaches_nobody(self, alike, number):
-        def scenario(trial):
-            trial.launch("-s", "witness")
-            trial.meet_family()
-            trial.signal(number)
-            trial.finish()
-            trial.seen["child received"] = trial.child.signals()
-
-        seen = alike(scenario)
-        assert (seen["exit"], seen["child received"]) == (-number, [])
-
     @pytest.mark.parametrize("flags", ["-s", "-sg"])
     @pytest.mark.parametrize("requests", [0, 1], ids=["by itself", "after TERM"])
     def test_the_init_exits_with_its_child_and_leaves_the_rest_alone(self, alike, flags, requests):

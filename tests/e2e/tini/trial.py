@@ -67,6 +67,13 @@ class Trial:
         self._namespace = self._start(
             *keeper, *shell, *clean, *through, "env", *env, *command, cwd=self.folder
         )
+        self._cleanup.callback(self._end_namespace)
+
+    def _end_namespace(self):
+        # Now rather than with the test, so that nothing of this trial runs beside the next.
+        with contextlib.suppress(AssertionError, ProcessLookupError):  # it has ended already
+            self._namespace.signal(signal.SIGKILL)
+        self._namespace.wait()
 
     def exit_code(self):
         """None while the init runs."""
