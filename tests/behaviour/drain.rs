@@ -1,0 +1,78 @@
+//! The application is left alone for the drain delay.
+
+use std::time::{Duration, Instant};
+
+use crate::support::*;
+
+#[test]
+fn the_signal_comes_after_the_delay_and_both_ends_are_logged() {
+    let mut container = drainit("--drain-delay 700ms", "actor app; true").start();
+    let mut app = container.actor("app");
+    let requested = Instant::now();
+    container.signal(TERM);
+    app.expect(TERM);
+    assert!(requested.elapsed() >= Duration::from_millis(700));
+    app.exit(0);
+    assert_eq!(container.wait(), 143);
+    let output = container.output();
+    let lines: Vec<_> = output.lines().collect();
+    assert!(
+        matches!(lines[..], ["drainit: SIGTERM received; draining for 0.7s", end] if end.starts_with("drainit: drain ended after "))
+    );
+}
+
+#[test]
+fn during_the_drain_repeats_change_nothing_and_a_reload_gets_through() {
+    let mut container = launch("drainit --drain-delay 1h actor app").start();
+    let mut app = container.actor("app");
+    container.signal(TERM);
+    container.wait_for_phase("drain");
+    for signal in [TERM, INT, HUP, SENTINEL] {
+        container.signal(signal);
+    }
+    app.expect(HUP);
+    app.expect(SENTINEL);
+    assert_eq!(container.name(), "drainit:drain");
+    app.exit(6);
+    assert_eq!(container.wait(), 6);
+}
+
+#[test]
+fn an_images_own_stop_signal_starts_the_drain() {
+    for (name, signal) in [("QUIT", QUIT), ("sigwinch", WINCH), ("RTMIN+3", 37)] {
+        let mut container = launch("drainit actor app")
+            .env("DRAINIT_STOP_ON", format!("USR2, {name}"))
+            .env("DRAINIT_DRAIN_DELAY", "0.1")
+            .start();
+        let app = container.actor("app");
+        container.signal(signal);
+        app.finish(signal, 0);
+        assert_eq!(container.wait(), 0);
+        assert_contains(&container.output(), "drain ended");
+    }
+}
+
+#[test]
+fn two_nested_copies_drain_once() {
+    let mut container = launch("drainit drainit sh -c").arg("actor app; true");
+    for (name, value) in [
+        ("DRAINIT_DRAIN_DELAY", "200ms"),
+        ("DRAINIT_PRE_STOP", "echo hooked"),
+        ("DRAINIT_GRACE", "1h"),
+    ] {
+        container = container.env(name, value);
+    }
+    let mut container = container.start();
+    let app = container.actor("app");
+    let variables =
+        ["DRAIN_DELAY", "PRE_STOP", "GRACE"].map(|name| app.variable(&format!("DRAINIT_{name}")));
+    assert_eq!(variables, [None, None, Some("1h".into())]);
+    container.signal(TERM);
+    app.wait_for_adoption();
+    app.finish(TERM, 3);
+    assert_eq!(container.wait(), 3);
+    assert_eq!(
+        ["draining", "hooked"].map(|word| container.output().matches(word).count()),
+        [1, 1]
+    );
+}

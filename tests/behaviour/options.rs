@@ -1,0 +1,184 @@
+//! Reading flags and variables, and refusing bad ones.
+
+use crate::support::*;
+
+#[track_caller]
+fn assert_refused(launch: Launch, parts: &[&str]) {
+    let (code, output) = launch.run();
+    assert_eq!((code, output.lines().count()), (125, 1), "{output}");
+    parts.iter().for_each(|part| assert_contains(&output, part));
+}
+
+#[test]
+fn a_bad_value_names_its_flag_or_variable_and_an_example() {
+    for (name, value, example) in [
+        ("drain-delay", "soon", "5s"),
+        ("drain-delay", "-5", "5s"),
+        ("grace", "5x", "5s"),
+        ("leftover-timeout", "1m30", "1m30s"),
+        ("stop-signal", "TREM", "TERM"),
+        ("stop-signal", "STOP", "QUIT"),
+        ("stop-on", "KILL", "QUIT"),
+        ("stop-scope", "all", "group or child"),
+        ("rewrite", "TERM", "HUP:USR1"),
+        ("success-code", "256", "143"),
+        ("pre-stop", "echo'", "touch"),
+    ] {
+        let (flag, variable) = (
+            format!("--{name}"),
+            format!("DRAINIT_{}", name.replace('-', "_").to_uppercase()),
+        );
+        assert_refused(
+            launch(&format!("drainit {flag} {value} echo started")),
+            &[&flag, value, example],
+        );
+        assert_refused(
+            launch("drainit echo started").env(&variable, value),
+            &[&variable, value, example],
+        );
+    }
+    assert_refused(
+        launch("drainit -p NOPE echo started"),
+        &["-p", "NOPE", "TERM"],
+    );
+    assert_refused(
+        launch("drainit echo started").env("DRAINIT_EXPAND_ENV", "maybe"),
+        &["DRAINIT_EXPAND_ENV", "true"],
+    );
+    assert_refused(
+        launch("drainit echo started").env("DRAINIT_LOG", "a=b=c"),
+        &["DRAINIT_LOG", "debug"],
+    );
+}
+
+#[test]
+fn a_command_line_that_cannot_work_is_refused() {
+    for (line, parts) in [
+        ("", &["no command", "Usage"][..]),
+        ("-v --", &["no command"]),
+        ("--drain 5 true", &["unknown option '--drain'"]),
+        ("--grace", &["'--grace' needs a value"]),
+        ("--expand-env=1 true", &["'--expand-env' takes no value"]),
+        (
+            "--drain-delay 9s --grace 10s true",
+            &["--drain-delay 9s", "--grace 10s", "--grace 15s"],
+        ),
+        ("--pre-stop true true", &["--pre-stop needs --grace"]),
+        (
+            "--pre-stop true --grace 2s true",
+            &["--grace 2s leaves no time for --pre-stop"],
+        ),
+        ("-g --stop-scope child true", &["-g", "--stop-scope child"]),
+        ("-P true", &["takes no command"]),
+        ("--install copy true", &["takes no command"]),
+    ] {
+        assert_refused(launch(&format!("drainit {line}")), parts);
+    }
+}
+
+#[test]
+fn the_tightest_budgets_are_accepted() {
+    for options in [
+        "--drain-delay 8s --grace 10s",
+        "--grace 0",
+        "--drain-delay 0 --grace 1s",
+        "--drain-delay 9999999999y",
+    ] {
+        assert_eq!(
+            drainit(options, "exit 7").run(),
+            (7, String::new()),
+            "{options}"
+        );
+    }
+}
+
+#[test]
+fn the_flag_wins_over_the_variable() {
+    assert_eq!(
+        drainit("-e 4", "exit 3")
+            .env("DRAINIT_SUCCESS_CODE", "3")
+            .run()
+            .0,
+        3
+    );
+    assert_eq!(
+        drainit("--grace=9", "exit 3")
+            .env("DRAINIT_GRACE", "junk")
+            .run()
+            .0,
+        3
+    );
+}
+
+#[test]
+fn variables_from_a_windows_env_file_work() {
+    let variables = [
+        ("SUCCESS_CODE", "\"2, 3\"\r"),
+        ("GRACE", " 1M30S \r"),
+        ("STOP_SCOPE", "Child\r"),
+        ("DRAIN_DELAY", "\r"),
+        ("REWRITE", ""),
+    ];
+    let launch = variables
+        .iter()
+        .fold(drainit("", "exit 3"), |launch, (name, value)| {
+            launch.env(&format!("DRAINIT_{name}"), value)
+        });
+    assert_eq!(launch.run(), (0, String::new()));
+}
+
+#[test]
+fn likely_mistakes_get_a_warning() {
+    let typo = launch("drainit true").env("DRAINIT_DRAIN_DEALY", "5").run();
+    assert_eq!(
+        typo,
+        (
+            0,
+            "drainit: warning: ignoring the unknown variable DRAINIT_DRAIN_DEALY\n".into()
+        )
+    );
+    assert_contains(
+        &launch("drainit -r TERM:QUIT --drain-delay 5 true").run().1,
+        "--stop-signal SIGQUIT",
+    );
+    assert_eq!(
+        launch("drainit -r TERM:QUIT --stop-on QUIT --drain-delay 5 true")
+            .run()
+            .1,
+        ""
+    );
+}
+
+#[test]
+fn options_end_at_the_command_and_probe_is_a_role_only_in_first_place() {
+    let script = "#!/bin/sh\necho \"$@\"";
+    for line in [
+        "drainit -- probe -v -- --help",
+        "drainit -s probe -v -- --help",
+        "tini -- probe -v -- --help",
+        "tini probe -v -- --help",
+    ] {
+        assert_eq!(
+            launch(line).file("bin/probe", 0o755, script).run(),
+            (0, "-v -- --help\n".into()),
+            "{line}"
+        );
+    }
+}
+
+#[test]
+fn help_version_and_licence() {
+    assert_eq!(
+        launch("drainit --version").run(),
+        (0, format!("drainit {}\n", env!("CARGO_PKG_VERSION")))
+    );
+    for (flag, part) in [
+        ("--help", "Examples:"),
+        ("-h", "--drain-delay"),
+        ("-l", "MIT License"),
+    ] {
+        let (code, output) = launch(&format!("drainit {flag}")).run();
+        assert_eq!(code, 0);
+        assert_contains(&output, part);
+    }
+}

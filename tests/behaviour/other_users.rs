@@ -1,0 +1,54 @@
+//! A root init whose application has changed user, with the capabilities that containers lack.
+
+use crate::support::*;
+
+const CAP_KILL: libc::c_ulong = 5;
+const CAP_SYS_PTRACE: libc::c_ulong = 19;
+
+fn start_without(capability: libc::c_ulong, launch: Launch) -> (Container, Actor) {
+    assert!(is_root(), "this test needs root, for a second user");
+    // SAFETY: this request takes no pointer.
+    let mut container = launch
+        .before(move || assert_eq!(unsafe { libc::prctl(libc::PR_CAPBSET_DROP, capability) }, 0))
+        .start();
+    let mut app = container.actor("app");
+    app.ask("nobody");
+    (container, app)
+}
+
+#[test]
+#[ignore = "needs root"]
+fn without_cap_kill_it_warns_and_keeps_running() {
+    for init in ["drainit", "tini"] {
+        let (mut container, app) = start_without(CAP_KILL, launch(&format!("{init} actor app")));
+        container.signal(WINCH);
+        container.wait_for_output("CAP_KILL");
+        app.exit(3);
+        assert_eq!(container.wait(), 3);
+    }
+}
+
+#[test]
+#[ignore = "needs root"]
+fn without_cap_kill_it_exits_at_the_deadline_even_if_the_groups_signal_seemed_to_work() {
+    let (mut container, _app) =
+        start_without(CAP_KILL, drainit("--grace 200ms", "actor app; true"));
+    container.signal(TERM);
+    assert_eq!(container.wait(), 137);
+    assert_eq!(container.output().matches("CAP_KILL").count(), 1);
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_log_reader_goes_last_although_its_writer_is_another_user() {
+    let (mut container, mut app) =
+        start_without(CAP_SYS_PTRACE, drainit("", "actor app | actor reader"));
+    let mut reader = container.actor("reader");
+    container.signal(TERM);
+    app.expect(TERM);
+    reader.wait_for_adoption();
+    reader.expect_nothing_yet();
+    app.exit(0);
+    reader.finish(TERM, 0);
+    assert_eq!(container.wait(), 143);
+}
