@@ -57,7 +57,7 @@ class Cluster:
     def spawn(self, *command):
         """Starts a command where it can reach the API server, the Services and the pods, and nothing else."""
         pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-        command = ["nsenter", f"--net={self._network}", *map(str, command)]
+        command = ["setpriv", "--pdeathsig=KILL", "nsenter", f"--net={self._network}", *map(str, command)]
         return subprocess.Popen(command, env=self._env, text=True, **pipes)
 
     def run(self, *command, stdin="", check=True):

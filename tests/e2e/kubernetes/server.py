@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from socketserver import TCPServer
 
 FLUSH_SECONDS = 1
 broken = set()
@@ -36,7 +37,7 @@ class Server(ThreadingHTTPServer):
     request_queue_size = 128
 
     def server_bind(self):
-        self.socket.bind(self.server_address)  # the base class also looks its name up, and there is no DNS
+        TCPServer.server_bind(self)  # HTTPServer's also looks the host name up, and there is no DNS
 
 
 def main():

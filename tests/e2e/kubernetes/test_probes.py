@@ -32,15 +32,14 @@ def test_the_startup_probe_waits_for_a_server_that_is_not_listening_yet(namespac
 
 
 def test_a_liveness_failure_drains_flushes_and_restarts_the_container(namespace):
-    manifest = manifests.pod()
-    pod = namespace.create_pod(manifest)
+    pod = namespace.create_pod(manifests.pod())
     pod.wait_until_ready()
     log = pod.log()
 
     namespace.fetch(f"http://{pod.address()}:8080/break/livez")
     pod.wait_for_event("Liveness probe failed", "500")
     ended = pod.wait_for_exit()
-    assert "server: flushed" in log.text()
+    assert log.time_of("draining") < log.time_of("server: SIGTERM") < log.time_of("server: flushed")
     assert ended["exitCode"] == 143
 
     poll(lambda: pod.container()["restartCount"] == 1, "the restart")
@@ -53,6 +52,6 @@ def test_a_stop_that_bypasses_the_api_turns_the_pod_unready_while_it_serves(name
 
     pod.exec("sh", "-c", "kill -TERM 1")
     poll(lambda: not pod.ready(), "the pod to be unready")
-    pod.wait_for_event("Readiness probe failed", "drain")
+    pod.wait_for_event("Readiness probe failed", "is draining")
     assert namespace.fetch(f"http://{pod.address()}:8080/readyz") == 200
     assert "server: SIGTERM" not in pod.log().text()

@@ -55,7 +55,7 @@ def test_readiness_never_answers_for_a_neighbour(namespace):
 
     signal_init(pod, "web", "TERM")
     poll(lambda: not pod.ready("web"), "the draining container to be unready")
-    pod.wait_for_event("Readiness probe failed", "drain")
+    pod.wait_for_event("Readiness probe failed", "is draining")
     assert pod.exec(*READY, container="neighbour", check=False).returncode == 0
     assert pod.ready("neighbour")
 
