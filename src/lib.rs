@@ -40,7 +40,6 @@ use std::ffi::CStr;
 
 use cli::init::Role;
 use env::Env;
-use signal::SignalSet;
 
 #[doc(hidden)]
 pub use sys::start::Start;
@@ -60,7 +59,7 @@ pub fn run(start: Start) -> u8 {
 
 fn run_init(program: &CStr, args: &[&CStr], env: Env<'_>) -> u8 {
     // Before anything else, so that an early stop request waits for the command to start.
-    let inherited_mask = sys::signals::set_mask(SignalSet::ALL);
+    let inherited_mask = sys::signals::take_over();
     let invocation = match cli::init::parse(program, args, env) {
         Ok(invocation) => invocation,
         Err(refusal) => {

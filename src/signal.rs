@@ -10,7 +10,6 @@ pub struct Signal(u8);
 
 impl Signal {
     pub const ABRT: Self = Self(libc::SIGABRT as u8);
-    pub const ALRM: Self = Self(libc::SIGALRM as u8);
     pub const BUS: Self = Self(libc::SIGBUS as u8);
     pub const CHLD: Self = Self(libc::SIGCHLD as u8);
     pub const CONT: Self = Self(libc::SIGCONT as u8);

@@ -90,7 +90,9 @@ pub fn rewrite(text: &[u8]) -> Result<(Signal, Option<Signal>), Expected> {
 }
 
 pub fn exit_code(text: &[u8]) -> Result<u8, Expected> {
-    decimal(bare(text)).ok_or("an exit code from 0 to 255, such as 143")
+    let text = bare(text);
+    decimal(text.strip_prefix(b"+").unwrap_or(text))
+        .ok_or("an exit code from 0 to 255, such as 143")
 }
 
 pub fn scope(text: &[u8]) -> Result<Scope, Expected> {

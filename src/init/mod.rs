@@ -44,8 +44,6 @@ pub struct Config<'a> {
 
 /// Returns the exit code. Every signal is blocked by now, and `inherited_mask` is what was before.
 pub fn run(config: &Config<'_>, inherited_mask: SignalSet) -> u8 {
-    // Inherited as ignored, it would make the kernel discard every child's status.
-    signals::reset(Signal::CHLD);
     surroundings::become_reaper(config.subreaper);
     surroundings::warn_of_shell_form();
     if let Some(Err(errno)) = config

@@ -7,7 +7,6 @@ use crate::sys::signals;
 
 /// Reaps until a stop request comes. Every signal is blocked by now.
 pub fn pause(policy: &Policy) -> u8 {
-    signals::reset(Signal::CHLD);
     let is_request =
         |signal| policy.stop_on.contains(signal) || [Signal::TERM, Signal::INT].contains(&signal);
     loop {

@@ -95,7 +95,7 @@ mod tests {
 
     /// A 32-bit big-endian PowerPC program that asks for `/ld.so`.
     fn sample() -> Vec<u8> {
-        let mut file = vec![0; 96];
+        let mut file = [0; 96];
         file[..6].copy_from_slice(b"\x7fELF\x01\x02");
         for (offset, value) in [
             (17, 2),

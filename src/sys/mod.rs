@@ -3,6 +3,7 @@
 pub mod children;
 pub mod descendants;
 pub mod descriptors;
+mod interrupt;
 pub mod net;
 pub mod output;
 mod pipes;

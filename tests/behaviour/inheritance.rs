@@ -59,19 +59,6 @@ fn under_tinis_name_the_command_inherits_both() {
 }
 
 #[test]
-fn logging_leaves_no_trace_in_the_signal_state() {
-    let mut container = launch("drainit actor app")
-        .env("DRAINIT_TYPO", "1")
-        .before(|| set_ignored(libc::SIGALRM))
-        .start();
-    let mut app = container.actor("app");
-    assert_eq!(
-        [app.ask("mask"), app.ask("ignored")],
-        ["0".into(), bits(&[libc::SIGALRM]).to_string()]
-    );
-}
-
-#[test]
 fn closed_descriptors_stay_closed_and_everything_works() {
     for (init, closed, left) in [
         ("drainit -v", 0..1, "[1, 2]"),

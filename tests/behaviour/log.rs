@@ -62,7 +62,7 @@ fn supervises_despite(stderr: impl Into<OwnedFd>, setup: fn()) {
         .before(setup)
         .start();
     let mut app = container.actor("app");
-    for signal in [USR1, libc::SIGALRM, libc::SIGPIPE].repeat(20) {
+    for signal in [USR1, libc::SIGALRM, libc::SIGPIPE, 33, 34].repeat(20) {
         container.signal(signal);
         app.expect(signal);
     }

@@ -49,16 +49,14 @@ fn ctrl_c_and_a_resize_arrive_once_and_without_a_drain() {
             ws_ypixel: 0,
         };
         // SAFETY: the pointer leads to a `winsize`.
-        assert_eq!(
-            unsafe {
-                libc::ioctl(
-                    container.console.as_raw_fd(),
-                    libc::TIOCSWINSZ,
-                    &raw const size,
-                )
-            },
-            0
-        );
+        let result = unsafe {
+            libc::ioctl(
+                container.console.as_raw_fd(),
+                libc::TIOCSWINSZ,
+                &raw const size,
+            )
+        };
+        assert_eq!(result, 0);
         app.expect(WINCH);
         container.signal(SENTINEL);
         app.expect(SENTINEL);

@@ -58,17 +58,15 @@ fn the_stop_needs_no_new_descriptor() {
         rlim_max: 0,
     };
     // SAFETY: the pointer leads to an `rlimit`.
-    assert_eq!(
-        unsafe {
-            libc::prlimit(
-                container.pid,
-                libc::RLIMIT_NOFILE,
-                &raw const none,
-                std::ptr::null_mut(),
-            )
-        },
-        0
-    );
+    let result = unsafe {
+        libc::prlimit(
+            container.pid,
+            libc::RLIMIT_NOFILE,
+            &raw const none,
+            std::ptr::null_mut(),
+        )
+    };
+    assert_eq!(result, 0);
     container.signal(TERM);
     app.wait_for_adoption();
     app.finish(TERM, 3);

@@ -169,11 +169,11 @@ fn take_signal(set: u64, seconds: i64) -> Option<String> {
             take_signal(set, seconds)
         }
         (..0, _) => None,
-        // SAFETY: a queued signal has a value.
-        (_, libc::SI_QUEUE) => Some(format!(
-            "{signal}={}",
-            unsafe { info.si_value() }.sival_ptr.addr()
-        )),
+        (_, libc::SI_QUEUE) => {
+            // SAFETY: a queued signal has a value.
+            let value = unsafe { info.si_value() };
+            Some(format!("{signal}={}", value.sival_ptr.addr()))
+        }
         _ => Some(signal.to_string()),
     }
 }
