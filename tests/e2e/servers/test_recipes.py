@@ -39,3 +39,14 @@ def test_behind_a_shell(follow, title):
 def test_a_background_job_that_ignores_the_stopsignal_does_not_hang_the_stop(follow, title):
     # The shell starts the job with INT and QUIT ignored, and WINCH is ignored by default.
     assert follow(RECIPES[title], "sleep infinity & exec {}") == RECIPES[title].direct_code
+
+
+@pytest.mark.parametrize("title", RECIPES)
+def test_a_disorderly_stop_loses_the_work(drainit, workload, title):
+    """The control: without it, the tests above could pass on work that nothing endangers."""
+    server = workload(RECIPES[title].workload)
+    container = server.launch([drainit, "--"])
+    container.signal(signal.SIGKILL)
+    container.wait()
+    server.release_work()
+    assert not server.work_survived()
