@@ -10,6 +10,7 @@ use nix::poll::{PollFd, PollFlags};
 use nix::unistd::{pipe2, read};
 
 use super::deadline::Deadline;
+use super::os_error;
 use crate::env::Env;
 use crate::launch::{self, Setup};
 use crate::process::{Pid, Status};
@@ -27,7 +28,7 @@ const LAST_READS: usize = 16;
 const DYING_TIME: Duration = Duration::from_millis(100);
 
 pub fn check(words: &[CString], env: &Env, deadline: Deadline) -> Result<(), String> {
-    let cannot_pipe = |errno: Errno| format!("cannot make a pipe: {}", errno.desc());
+    let cannot_pipe = |errno: Errno| format!("cannot make a pipe: {}", os_error(errno));
     let (pipe, writer) = pipe2(OFlag::O_CLOEXEC).map_err(cannot_pipe)?;
     fcntl(&pipe, FcntlArg::F_SETFL(OFlag::O_NONBLOCK)).map_err(cannot_pipe)?;
     let setup = Setup {

@@ -11,6 +11,7 @@ use nix::sys::signal::SigSet;
 use nix::sys::time::TimeSpec;
 use signal_hook::flag::register_usize;
 
+use super::os_error;
 use crate::signal::{Signal, SignalSet};
 use crate::sys::signals;
 use crate::text::Seconds;
@@ -110,9 +111,13 @@ impl<'a> Deadline<'a> {
         let mut mask = SigSet::empty();
         mask.add(nix::sys::signal::SIGPIPE);
         match ppoll(fds, Some(timeout), Some(mask)) {
-            Ok(ready) => Ok(ready > 0),
-            Err(Errno::EINTR) => Ok(false),
-            Err(errno) => Err(format!("cannot wait for {awaited}: {}", errno.desc())),
+            Ok(0) | Err(Errno::EINTR) => Ok(false),
+            Ok(_) => {
+                // With a descriptor ready the kernel delivers no signal, so a flood would hold them off.
+                let _ = ppoll(&mut [], Some(TimeSpec::new(0, 0)), Some(mask));
+                Ok(true)
+            }
+            Err(errno) => Err(format!("cannot wait for {awaited}: {}", os_error(errno))),
         }
     }
 }

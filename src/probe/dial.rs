@@ -3,11 +3,11 @@
 use std::fmt::{self, Display, Formatter};
 use std::net::{IpAddr, SocketAddr};
 
-use nix::errno::Errno;
 use nix::sys::socket::{AddressFamily, SockaddrIn, SockaddrIn6, UnixAddr};
 
 use super::deadline::Deadline;
 use super::lookup;
+use super::os_error;
 use super::socket::Socket;
 use super::target::Target;
 use crate::text::Escaped;
@@ -35,7 +35,7 @@ impl<'a> Dialler<'a> {
     pub fn dial(&mut self, target: &Target) -> Result<Socket<'a>, String> {
         self.dialled.clear();
         if let Some(path) = self.unix_socket {
-            let address = unix_address(path).map_err(Errno::desc)?;
+            let address = unix_address(path).map_err(os_error)?;
             return Socket::connect(AddressFamily::Unix, &address, self.deadline, self.deadline);
         }
         let host = &target.authority.host;

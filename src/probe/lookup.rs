@@ -9,6 +9,7 @@ use nix::poll::PollFlags;
 use nix::unistd::{pipe2, read, write};
 
 use super::deadline::Deadline;
+use super::os_error;
 use super::target::LOCALHOST;
 use crate::signal::Signal;
 use crate::sys::{children, net, signals};
@@ -27,7 +28,7 @@ pub fn known(host: &str) -> Option<Vec<IpAddr>> {
 
 /// Asks libc's resolver. That call has no timeout, so a child makes it, which can be killed.
 pub fn resolve(host: &str, deadline: Deadline) -> Result<Vec<IpAddr>, String> {
-    let cannot_start = |errno: Errno| format!("cannot start the name lookup: {}", errno.desc());
+    let cannot_start = |errno: Errno| format!("cannot start the name lookup: {}", os_error(errno));
     let (answers, output) = pipe2(OFlag::O_CLOEXEC).map_err(cannot_start)?;
     let child = net::in_child(&|| answer(host, &output)).map_err(cannot_start)?;
     drop(output);

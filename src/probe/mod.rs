@@ -67,6 +67,11 @@ pub fn report(line: &str) {
     output::stderr(&format!("drainit probe: {line}\n"));
 }
 
+/// In libc's words: nix's own table of them would add 7 kB.
+fn os_error(errno: nix::Error) -> String {
+    format!("{}", std::io::Error::from(errno))
+}
+
 impl Probe {
     /// The error is the line to report.
     pub fn run(&self, env: &Env) -> Result<(), String> {

@@ -10,6 +10,7 @@ use nix::sys::socket::{
 use nix::unistd::{read, write};
 
 use super::deadline::Deadline;
+use super::os_error;
 use super::stream::Stream;
 
 pub struct Socket<'a> {
@@ -26,20 +27,20 @@ impl<'a> Socket<'a> {
         deadline: Deadline<'a>,
     ) -> Result<Self, String> {
         let flags = SockFlag::SOCK_NONBLOCK | SockFlag::SOCK_CLOEXEC;
-        let fd = socket(family, SockType::Stream, flags, None).map_err(Errno::desc)?;
+        let fd = socket(family, SockType::Stream, flags, None).map_err(os_error)?;
         match connect(fd.as_raw_fd(), address) {
             Ok(()) => {}
             Err(Errno::EINPROGRESS) => {
                 patience.wait(fd.as_fd(), PollFlags::POLLOUT, "the connection")?;
-                match getsockopt(&fd, sockopt::SocketError).map_err(Errno::desc)? {
+                match getsockopt(&fd, sockopt::SocketError).map_err(os_error)? {
                     0 => {}
-                    errno => return Err(Errno::from_raw(errno).desc().into()),
+                    errno => return Err(os_error(Errno::from_raw(errno))),
                 }
             }
             Err(Errno::EAGAIN) if family == AddressFamily::Unix => {
                 return Err("the server's queue of connections is full".into());
             }
-            Err(errno) => return Err(errno.desc().into()),
+            Err(errno) => return Err(os_error(errno)),
         }
         Ok(Self { fd, deadline })
     }
@@ -56,7 +57,7 @@ impl Stream for Socket<'_> {
                     return Ok(count > 0);
                 }
                 Err(Errno::EAGAIN) => {}
-                Err(errno) => return Err(errno.desc().into()),
+                Err(errno) => return Err(os_error(errno)),
             }
         }
     }
@@ -74,7 +75,7 @@ impl Stream for Socket<'_> {
                 }
                 // The server may have replied before it closed. Reading will tell.
                 Err(Errno::EPIPE | Errno::ECONNRESET) => break,
-                Err(errno) => return Err(errno.desc().into()),
+                Err(errno) => return Err(os_error(errno)),
             }
         }
         Ok(())

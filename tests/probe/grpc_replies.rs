@@ -1,10 +1,13 @@
 //! The verdict on each way that a gRPC call can go.
 
+use std::io::Write;
 use std::process::Command;
+
+use nix::sys::signal::Signal;
 
 use crate::http2::*;
 use crate::server::{Then, endless, replying};
-use crate::subject::{Verdict, probe};
+use crate::subject::{Verdict, failure_line, probe, signal};
 
 fn probe_of(port: u16) -> Command {
     probe(&[&format!("grpc://:{port}")])
@@ -200,4 +203,21 @@ fn a_flood_ends_at_a_size_limit_or_the_deadline() {
             .args(["--timeout", "300ms"])
             .fails("timed out after 0.3s");
     }
+}
+
+#[test]
+fn a_flood_does_not_hold_off_a_stop_signal() {
+    let (sender, flooding) = std::sync::mpsc::channel();
+    let port = crate::server::serve(move |mut client| {
+        let noise = frame(0xee, 0, 0, &[]).repeat(100_000);
+        client
+            .write_all(&[settings(), noise.clone()].concat())
+            .unwrap();
+        sender.send(()).unwrap();
+        while client.write_all(&noise).is_ok() {}
+    });
+    let probe = probe_of(port).spawn().unwrap();
+    flooding.recv().unwrap();
+    signal(&probe, Signal::SIGTERM);
+    failure_line(probe.wait_with_output().unwrap(), "interrupted by SIGTERM");
 }

@@ -20,7 +20,7 @@ fn it_reports_progress_and_passes_once_the_server_is_up() {
     let mut waiting = probe(&["--wait", PATIENCE, &target]).spawn().unwrap();
     let progress = next_line(&mut waiting);
     assert!(
-        progress.contains("waiting (") && progress.ends_with("Connection refused"),
+        progress.contains("waiting (") && progress.contains("Connection refused"),
         "{progress}"
     );
 

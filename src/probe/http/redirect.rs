@@ -5,6 +5,9 @@ use crate::probe::url::{self, Authority, Reference, cut};
 
 const MALFORMED: &str = "the redirect's Location is malformed";
 
+/// Far beyond what servers accept. Relative paths add up over redirects, and memory must not.
+const LONGEST_LOCATION: usize = 32_768;
+
 pub struct Redirect {
     pub target: Target,
     /// A `Host` given with `-H` lasts only until a redirect spells out a whole URL.
@@ -31,6 +34,9 @@ pub fn resolve(from: &Target, location: &[u8]) -> Result<Option<Redirect>, &'sta
     let Some(authority) = authority else {
         return Ok(None);
     };
+    if location.len() > LONGEST_LOCATION {
+        return Err("the redirect's Location is too long");
+    }
     let scheme = parts.scheme.map_or(Some(from.scheme), Scheme::named);
     let scheme = scheme.filter(|scheme| scheme.protocol == Protocol::Http);
 

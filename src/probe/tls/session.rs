@@ -1,6 +1,6 @@
 //! A TLS connection over another stream.
 
-use std::io::{ErrorKind, Read, Write};
+use std::io::{Read, Write};
 use std::sync::Arc;
 
 use rustls::pki_types::ServerName;
@@ -15,6 +15,10 @@ use crate::probe::url::Authority;
 struct Session<'a> {
     socket: Box<dyn Stream + 'a>,
     tls: ClientConnection,
+    /// Decrypted, and not yet asked for.
+    received: Vec<u8>,
+    /// The server has said farewell.
+    has_ended: bool,
 }
 
 /// Completes the handshake. A `host` from a `Host` header names the server instead of the target.
@@ -36,7 +40,12 @@ pub fn connect<'a>(
     let mut tls = ClientConnection::new(config, name).map_err(describe)?;
     tls.set_buffer_limit(None);
 
-    let mut session = Session { socket, tls };
+    let mut session = Session {
+        socket,
+        tls,
+        received: Vec::new(),
+        has_ended: false,
+    };
     while session.tls.is_handshaking() {
         if !session.exchange_records()? {
             return Err("the server closed the connection during the TLS handshake".into());
@@ -53,36 +62,34 @@ impl Session<'_> {
     }
 
     /// Sends what is due, then takes in what the server sends next. False at the end of the stream.
+    /// Like Go, this takes a connection that closes without TLS's farewell for a plain end.
     fn exchange_records(&mut self) -> Result<bool, String> {
         self.flush()?;
         let mut records = Vec::new();
-        let open = self.socket.receive(&mut records)?;
-        let mut rest = &records[..];
-        while !rest.is_empty() {
-            match self.tls.read_tls(&mut rest) {
-                Ok(0) => break,
-                Ok(_) => self.tls.process_new_packets().map_err(describe)?,
-                Err(_) => return Err("TLS: the server sent a message that is too large".into()),
-            };
+        if self.has_ended || !self.socket.receive(&mut records)? {
+            return Ok(false);
         }
-        Ok(open)
+        let mut rest = &records[..];
+        while !rest.is_empty() && !self.has_ended {
+            (self.tls.read_tls(&mut rest))
+                .map_err(|_| "TLS: the server sent a message that is too large")?;
+            self.tls.process_new_packets().map_err(describe)?;
+            // At once, because rustls takes no more records while it holds a full one's text.
+            self.has_ended = self.tls.reader().read_to_end(&mut self.received).is_ok();
+        }
+        Ok(true)
     }
 }
 
 impl Stream for Session<'_> {
     fn receive(&mut self, buffer: &mut Vec<u8>) -> Result<bool, String> {
-        let before = buffer.len();
-        loop {
-            let result = self.tls.reader().read_to_end(buffer);
-            if buffer.len() > before {
-                return Ok(true);
-            }
-            // Like Go, take a connection that closes without TLS's farewell for a plain end.
-            let expects_more = result.is_err_and(|error| error.kind() == ErrorKind::WouldBlock);
-            if !expects_more || !self.exchange_records()? {
+        while self.received.is_empty() {
+            if !self.exchange_records()? {
                 return Ok(false);
             }
         }
+        buffer.append(&mut self.received);
+        Ok(true)
     }
 
     fn send(&mut self, bytes: &[u8]) -> Result<(), String> {

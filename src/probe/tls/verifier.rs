@@ -60,10 +60,11 @@ impl ServerCertVerifier for Verifier {
             let all = algorithms.all;
             match verify_server_cert_signed_by_trust_anchor(&parsed, roots, intermediates, now, all)
             {
-                // `openssl req -x509` marks a self-signed certificate as an authority, which webpki
-                // refuses for a server once it has checked the dates. Here the user trusts that very one.
-                Err(Error::InvalidCertificate(CertificateError::Other(_)))
-                    if certificates.contains(presented) => {}
+                // The user may trust this very certificate. webpki, once it has checked the dates,
+                // still wants its issuer, and refuses the CA flag that `openssl req -x509` sets.
+                Err(Error::InvalidCertificate(
+                    CertificateError::UnknownIssuer | CertificateError::Other(_),
+                )) if certificates.contains(presented) => {}
                 verdict => verdict?,
             }
             verify_server_name(&parsed, name)?;
