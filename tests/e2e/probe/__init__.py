@@ -1,0 +1,1 @@
+"""The probe against real servers, a real drain, and a real resolver."""
