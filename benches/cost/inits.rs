@@ -43,12 +43,9 @@ pub fn size(programs: &Programs) -> Result<Vec<Row>> {
 }
 
 pub fn start_to_exit(programs: &Programs) -> Result<Vec<Row>> {
-    let child = programs.path("workload");
-    let mut commands = INITS
-        .map(|init| programs.command(init, &["--", &child]))
-        .to_vec();
-    commands.push(programs.command("drainit", &["--drain-delay", "5s", "--", &child]));
-    commands.push(vec![child]);
+    let mut commands = INITS.map(|init| programs.under(init, &[], &[])).to_vec();
+    commands.push(programs.under("drainit", &["--drain-delay", "5s"], &[]));
+    commands.push(programs.command("workload", &[]));
     let [mut times] = medians(&commands, 2000, |command| Ok([Container::time(command)?]))?;
 
     let (with_flag, alone) = (times[INITS.len()], times[INITS.len() + 1]);
@@ -108,7 +105,8 @@ pub fn latencies(programs: &Programs) -> Result<Vec<Row>> {
 }
 
 pub fn orphans(programs: &Programs) -> Result<Vec<Row>> {
-    // Short turns, so that a noisy moment spoils one sample and not one contender.
+    // Short turns, so that a noisy moment spoils one sample and not one contender, and so that an
+    // init starved of CPU cannot leave enough zombies to use up the machine's process ids.
     const BATCH: u32 = 1000;
     let workloads: Vec<_> = start_all(programs)?.into_iter().map(RefCell::new).collect();
     let [cpu] = medians(&workloads, 60, |workload| {
@@ -123,7 +121,9 @@ pub fn orphans(programs: &Programs) -> Result<Vec<Row>> {
 
     let mut workload = Workload::start(programs, "drainit")?;
     let before = workload.init.figure("smaps_rollup", "Anonymous")?;
-    workload.make(200_000, Offspring::Orphan)?;
+    for _ in 0..200_000 / BATCH {
+        workload.make(BATCH, Offspring::Orphan)?;
+    }
     let growth = workload.init.figure("smaps_rollup", "Anonymous")? - before;
     workload.finish()?;
     Ok(vec![

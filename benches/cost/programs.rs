@@ -55,6 +55,21 @@ impl Programs {
         self.0.join(name).display().to_string()
     }
 
+    /// The command line on which `init` runs the workload.
+    pub fn under(&self, init: &str, options: &[&str], arguments: &[&str]) -> Vec<String> {
+        // Otherwise it starts a session. Outside a container the scheduler makes that a group of its
+        // own, which changes how often the init gets to run.
+        let same_session = (init == "dumb-init").then_some("--single-child");
+        let workload = self.path("workload");
+        let words = [
+            options,
+            same_session.as_slice(),
+            &["--", &workload],
+            arguments,
+        ];
+        self.command(init, &words.concat())
+    }
+
     pub fn command(&self, name: &str, arguments: &[&str]) -> Vec<String> {
         let arguments = arguments.iter().map(ToString::to_string);
         std::iter::once(self.path(name)).chain(arguments).collect()

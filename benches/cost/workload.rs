@@ -26,7 +26,7 @@ pub struct Workload {
 
 impl Workload {
     pub fn start(programs: &Programs, init: &str) -> Result<Self> {
-        let command = programs.command(init, &["--", &programs.path("workload"), "serve"]);
+        let command = programs.under(init, &[], &["serve"]);
         let mut workload = Self {
             init: Container::start(&command)?,
             leftovers: 0,
