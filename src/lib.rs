@@ -42,7 +42,7 @@ use cli::init::Role;
 use env::Env;
 
 #[doc(hidden)]
-pub use sys::start::Start;
+pub use sys::{heap::Heap, start::Start};
 
 /// Plays the role that the command line asks for, and returns the exit code.
 #[doc(hidden)]
@@ -50,13 +50,20 @@ pub fn run(start: Start) -> u8 {
     let env = Env::new(start.env);
     match start.args.as_slice() {
         [program, first, args @ ..] if *first == c"probe" && !cli::tini::is_tini(program) => {
-            cli::probe::run(args, &env)
+            run_probe(args, &env)
         }
         [program, args @ ..] => run_init(program, args, env),
         [] => run_init(c"", &[], env),
     }
 }
 
+// Apart, so that neither role pays for the other's code and stack frame.
+#[inline(never)]
+fn run_probe(args: &[&CStr], env: &Env<'_>) -> u8 {
+    cli::probe::run(args, env)
+}
+
+#[inline(never)]
 fn run_init(program: &CStr, args: &[&CStr], env: Env<'_>) -> u8 {
     // Before anything else, so that an early stop request waits for the command to start.
     let inherited_mask = sys::signals::take_over();

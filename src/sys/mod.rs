@@ -3,6 +3,7 @@
 pub mod children;
 pub mod descendants;
 pub mod descriptors;
+pub mod heap;
 mod interrupt;
 pub mod net;
 pub mod output;

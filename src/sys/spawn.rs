@@ -10,7 +10,7 @@ use super::children;
 use crate::process::Pid;
 
 /// Only the pages that the child touches ever exist.
-const STACK_BYTES: usize = 256 * 1024;
+const STACK_BYTES: usize = 64 * 1024;
 
 pub enum Error {
     /// There is no child.
