@@ -171,6 +171,18 @@ fn a_broken_call_fails_without_waiting() {
 }
 
 #[test]
+fn a_block_may_have_two_hundred_fields() {
+    let with_fields = |count: usize| {
+        let long = "v".repeat(300);
+        let mut fields = vec![("a", "b"); count - 2];
+        fields.extend([("long", long.as_str()), ("grpc-status", "0")]);
+        answered(&[headers(), message(SERVING), trailers(&fields)])
+    };
+    with_fields(200).passes();
+    with_fields(201).fails("too many headers");
+}
+
+#[test]
 fn another_protocol_is_named() {
     for (reply, cause) in [
         (&b"HTTP/1.1 400 Bad Request\r\n\r\n"[..], "try http://"),

@@ -1,5 +1,6 @@
 //! The gRPC check: one call of `grpc.health.v1.Health/Check`.
 
+mod fields;
 mod frame;
 mod message;
 mod reply;

@@ -1,26 +1,12 @@
 //! Follows an HTTP/2 connection until its one call has ended.
 
-use loona_hpack::Decoder;
-
+use super::fields::{Decoder, Fields};
 use super::frame::{self, Frame, MALFORMED};
 use crate::probe::excerpt::{Excerpt, foreign_reply};
 use crate::probe::stream::Buffered;
-use crate::text::decimal;
 
 /// For a block of headers, and for the messages. gRPC suggests half of this for headers.
 const SIZE_LIMIT: usize = 16_384;
-/// HPACK's dynamic table, which a server may shrink but not grow.
-const TABLE_SIZE: usize = 4096;
-
-/// The headers or trailers that bear on the verdict.
-#[derive(Default)]
-pub struct Fields {
-    http_status: Option<u16>,
-    is_grpc: bool,
-    pub grpc_status: Option<usize>,
-    /// Percent-encoded.
-    pub grpc_message: Vec<u8>,
-}
 
 pub struct Reply {
     pub data: Vec<u8>,
@@ -30,7 +16,6 @@ pub struct Reply {
 pub fn read(input: &mut Buffered) -> Result<Reply, String> {
     expect_settings(input)?;
     let mut decoder = Decoder::new();
-    decoder.set_max_allowed_table_size(TABLE_SIZE);
     let mut data = Vec::new();
     let mut has_headers = false;
     loop {
@@ -39,7 +24,7 @@ pub fn read(input: &mut Buffered) -> Result<Reply, String> {
         match (frame.stream, frame.kind) {
             (frame::CONNECTION, _) => serve_connection(input, &frame)?,
             (frame::CALL, frame::HEADERS) => {
-                let fields = decode(&mut decoder, &header_block(input, frame)?)?;
+                let fields = decoder.decode(&header_block(input, frame)?)?;
                 if is_last && (has_headers || fields.is_grpc) {
                     let trailers = fields;
                     return Ok(Reply { data, trailers });
@@ -136,20 +121,4 @@ fn append(whole: &mut Vec<u8>, part: &[u8]) -> Result<(), &'static str> {
         return Err("the reply is too large for a health check");
     }
     Ok(())
-}
-
-fn decode(decoder: &mut Decoder, block: &[u8]) -> Result<Fields, &'static str> {
-    let mut fields = Fields::default();
-    let decoded = decoder.decode_with_cb(block, |name, value| match &*name {
-        b":status" => fields.http_status = decimal(&value),
-        b"content-type" => {
-            let subtype = value.strip_prefix(b"application/grpc");
-            fields.is_grpc = matches!(subtype, Some([] | [b'+' | b';', ..]));
-        }
-        b"grpc-status" => fields.grpc_status = decimal(&value),
-        b"grpc-message" => fields.grpc_message = value.into_owned(),
-        _ => {}
-    });
-    decoded.map_err(|_| "the reply's headers are not valid HPACK")?;
-    Ok(fields)
 }

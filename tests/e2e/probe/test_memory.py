@@ -37,7 +37,7 @@ FLOODS = {
     "one chunk size": ("http", OK + b"Transfer-Encoding: chunked\r\n\r\n1;", b"x", "malformed"),
     "pings": ("grpc", SETTINGS, frame(6, 0, 0, bytes(8)), "timed out"),
     "unknown frames": ("grpc", SETTINGS, frame(0xEE, 0, 0, bytes(16_384)), "timed out"),
-    "header bomb": ("grpc", SETTINGS, frame(1, 4, 1, b"\x08\x03100" + HPACK_BOMB), "timed out"),
+    "header bomb": ("grpc", SETTINGS, frame(1, 4, 1, HPACK_BOMB), "too many headers"),
 }
 
 
