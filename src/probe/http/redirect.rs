@@ -61,12 +61,16 @@ pub fn resolve(from: &Target, location: &[u8]) -> Result<Option<Redirect>, &'sta
 
 /// `None` for another host, whose name and port need only look like ones.
 fn on_same_host(from: &Authority, text: &[u8]) -> Result<Option<Authority>, &'static str> {
-    let (_, host, port) = url::split_authority(text);
-    let forbidden = |byte: &u8| b" \\^`{|}".contains(byte);
-    if url::parse_host(host) == Ok(&from.host) {
-        Authority::parse(text).map(Some).map_err(|_| MALFORMED)
-    } else if host.iter().any(forbidden) || !port.iter().all(u8::is_ascii_digit) {
+    let (credentials, host, port) = url::split_authority(text);
+    let well_formed = url::escapes_are_valid(text)
+        && !text.iter().any(|byte| b" \\^`{|}".contains(byte))
+        && credentials.is_none_or(<[u8]>::is_ascii)
+        && (!host.starts_with(b"[") || host.ends_with(b"]"))
+        && port.iter().all(u8::is_ascii_digit);
+    if !well_formed {
         Err(MALFORMED)
+    } else if url::parse_host(host) == Ok(&from.host) {
+        Authority::parse(text).map(Some).map_err(|_| MALFORMED)
     } else {
         Ok(None)
     }
