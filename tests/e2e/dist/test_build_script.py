@@ -1,0 +1,58 @@
+"""docker/build-static gives the same bytes wherever it runs, and does no needless work."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import ROOT
+
+
+def build(checkout, *arguments, **environment):
+    script = checkout / "docker/build-static"
+    result = subprocess.run(
+        [script, *arguments], env={**os.environ, **environment}, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stderr
+    return result.stderr
+
+
+def digest(path):
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+@pytest.fixture(scope="module")
+def elsewhere(repository, tmp_path_factory):
+    """A clone and a CARGO_HOME at paths of their own, with a space in them."""
+    folder = tmp_path_factory.mktemp("elsewhere") / "another place"
+    subprocess.run(["git", "clone", "-q", repository, folder / "source"], check=True)
+    (folder / "cargo").mkdir()
+    settings = Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo")) / "config.toml"
+    if settings.exists():
+        shutil.copy(settings, folder / "cargo")
+    return folder
+
+
+@pytest.mark.parametrize(("name", "arguments"), [("drainit", []), ("drainit-tls", ["--tls"])])
+def test_another_folder_and_cargo_home_give_the_same_bytes(name, arguments, elsewhere):
+    build(ROOT, *arguments)
+    build(elsewhere / "source", *arguments, CARGO_HOME=str(elsewhere / "cargo"), TZ="Asia/Tokyo")
+    assert digest(elsewhere / "source/target/dist" / name) == digest(ROOT / "target/dist" / name)
+
+
+def test_a_second_build_compiles_and_replaces_nothing():
+    binary = ROOT / "target/dist/drainit"
+    build(ROOT)
+    before = binary.stat()
+    build(ROOT, "--tls")
+    assert "Compiling" not in build(ROOT)
+    assert (binary.stat().st_ino, binary.stat().st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
+
+
+@pytest.mark.parametrize("arguments", [["--arch"], ["--arch", "mips"], ["--small"]], ids=" ".join)
+def test_a_wrong_argument_gets_the_usage(arguments):
+    result = subprocess.run([ROOT / "docker/build-static", *arguments], capture_output=True, text=True)
+    assert result.returncode == 1
+    assert "Usage: docker/build-static [--tls] [--arch x86_64|aarch64]" in result.stderr
