@@ -47,7 +47,7 @@ def test_a_copy_of_drainit_can_probe_the_daemons_init(run_container, workdir, dr
     container.exec("/drainit", "probe", "--ready")
     container.begin_stop()
     wait_until(lambda: container.exec("cat", "/proc/1/comm") == "drainit:drain", "the drain")
-    with pytest.raises(CommandFailed, match="exited 1:"):
+    with pytest.raises(CommandFailed, match="exited 1:\n.*the container is draining"):
         container.exec("/drainit", "probe", "--ready")
 
 

@@ -52,7 +52,9 @@ def test_a_pods_infra_container_reaps_and_exits_0(podman, run_container, drainit
 
     pod = unique_name()
     infra_options = ["--infra-image=localhost/drainit", "--infra-command=/drainit -P"]
-    engine("pod", "create", "--share=pid", "--network=none", f"--cgroup-parent={cgroup}", *infra_options, pod)
+    engine(
+        "pod", "create", "--share=+pid", "--network=none", f"--cgroup-parent={cgroup}", *infra_options, pod
+    )
     infra = Container(engine, json.loads(engine("pod", "inspect", pod))["InfraContainerID"])
     member = run_container(f"--pod={pod}", "--network=none", IMAGE, "sleep", "600")
     assert member.exec("cat", "/proc/1/cmdline") == "/drainit\0-P\0"

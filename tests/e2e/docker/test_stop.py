@@ -52,7 +52,7 @@ def test_it_turns_unhealthy_while_serving_then_flushes(
     assert get(port, "/ready").ok
 
     container.begin_stop()
-    assert "drain" in container.wait_for_health("unhealthy").removeprefix("drainit")
+    assert "the container is draining" in container.wait_for_health("unhealthy")
     assert get(port, "/ready").answer == "503"
     assert get(port).answer.startswith("Hello")
 
