@@ -76,8 +76,10 @@ pub struct Process {
     pub ignores: bool,
     /// `None` when its stdin is no pipe, or is drainit's own.
     pub input: Option<Input>,
-    /// The pipes on its stdout and stderr.
-    pub outputs: [Option<PipeId>; 2],
+    /// The pipes on its stdout and stderr that a descendant reads.
+    pub outputs: Vec<PipeId>,
+    /// It has only just been forked and is still running, so its descriptors may be about to change.
+    pub is_starting: bool,
 }
 
 impl Display for Process {

@@ -6,12 +6,12 @@ use log::LevelFilter;
 
 use super::expand::expand;
 use super::options::{self as opt, Given};
-use super::{tini, values};
+use super::{tini, values, warnings};
 use crate::env::Env;
 use crate::init::{self, Config, Policy, Scope, termination_log};
 use crate::logging;
-use crate::signal::Signal;
-use crate::text::{Escaped, Quoted, Seconds};
+
+use crate::text::{Quoted, Seconds};
 
 pub struct Invocation<'a> {
     pub role: Role<'a>,
@@ -106,7 +106,7 @@ impl<'a> Reader<'a> {
         Ok(Invocation {
             log_level: tini::log_level(self.given.count(&opt::VERBOSE), &env),
             log_filter: self.log_filter()?,
-            warnings: self.warnings(&policy),
+            warnings: warnings::about(&self.given, &policy, hook.as_deref().unwrap_or_default()),
             role: self.role(&command, hook, policy, env)?,
         })
     }
@@ -151,9 +151,15 @@ impl<'a> Reader<'a> {
                 *word = CString::new(expand(word.to_bytes(), &env)?).unwrap_or_default();
             }
         }
-        // A copy of drainit inside the command must not drain a second time.
-        env.remove(opt::DRAIN_DELAY.variable);
-        env.remove(opt::PRE_STOP.variable);
+        // A copy of drainit inside the command must not do these a second time.
+        for option in [
+            &opt::DRAIN_DELAY,
+            &opt::PRE_STOP,
+            &opt::EXPAND_ENV,
+            &opt::REWRITE,
+        ] {
+            env.remove(option.variable);
+        }
         Ok(Config {
             command,
             hook,
@@ -186,6 +192,14 @@ impl<'a> Reader<'a> {
             .unwrap_or(policy.leftover_timeout);
         policy.stop_signal = given.one(&opt::STOP_SIGNAL, values::stop_signal)?;
         for signal in given.list(&opt::STOP_ON, values::incoming_signal)? {
+            policy.stop_on.insert(signal);
+        }
+        // An outer copy of drainit has read the same variable, and passes a stop request on as that signal.
+        if let Some(Ok(signal)) = given
+            .variable(opt::STOP_SIGNAL.variable)
+            .map(values::incoming_signal)
+            && nix::unistd::getpid().as_raw() != 1
+        {
             policy.stop_on.insert(signal);
         }
         policy
@@ -252,24 +266,6 @@ impl<'a> Reader<'a> {
             )),
             None | Some(_) => Ok(()),
         }
-    }
-
-    fn warnings(&self, policy: &Policy) -> Vec<String> {
-        let unknown = self.given.unknown_variables();
-        let mut warnings: Vec<String> = unknown
-            .map(|name| format!("ignoring the unknown variable {}", Escaped(name)))
-            .collect();
-        if let Some(signal) = policy.rewrite(Signal::TERM)
-            && !policy.stop_on.contains(signal)
-            && (policy.drains() || policy.grace.is_some())
-        {
-            warnings.push(format!(
-                "{} turns SIGTERM into {signal}, which is no stop request, so there will be no drain and no \
-                 deadline; you probably want --stop-signal {signal}",
-                self.given.name(&opt::REWRITE)
-            ));
-        }
-        warnings
     }
 
     fn log_filter(&self) -> Result<&'a str, String> {

@@ -7,6 +7,7 @@ pub mod probe;
 pub mod tini;
 mod usage;
 mod values;
+mod warnings;
 
 /// Seeded inputs for property tests: runs of a parser's own `pieces`, mixed with arbitrary bytes.
 #[cfg(test)]

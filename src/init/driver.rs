@@ -15,7 +15,7 @@ use crate::process::{Pid, Status};
 use crate::signal::{Signal, SignalSet};
 use crate::sys::children::{self, News};
 use crate::sys::procfs::Named;
-use crate::sys::{descendants, signals};
+use crate::sys::{descendants, pipes, signals};
 
 /// Signals and deadlines get their turn after this many zombies, however fast more arrive.
 const REAP_BATCH: usize = 256;
@@ -102,7 +102,10 @@ impl Driver<'_> {
                 }
                 News::Paused(pid, signal) if self.is_command(pid) => {
                     debug!("the command was paused by {signal}");
-                    if !self.job.on_command_paused(pid, signal) {
+                    if !self
+                        .job
+                        .on_command_paused(pid, signal, self.machine.stop_was_requested())
+                    {
                         self.feed(Event::CommandPaused)?;
                     }
                 }
@@ -168,8 +171,9 @@ impl Driver<'_> {
 
     fn scan(&mut self, signal: Signal) -> Flow {
         let processes = descendants::list(signal);
-        self.sender
-            .check_permission(processes.as_deref().unwrap_or_default());
+        let seen = processes.as_deref().unwrap_or_default();
+        self.sender.check_permission(seen);
+        pipes::release_own_outputs(seen);
         let group_is_ours =
             !self.command_reaped || (processes.is_none() && children::any_in_group(self.command));
         self.feed(Event::Scanned(Scan {

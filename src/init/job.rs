@@ -43,7 +43,7 @@ impl Job {
     }
 
     /// Deals with a pause that the terminal caused, and says whether the command runs again.
-    pub fn on_command_paused(&mut self, command: Pid, signal: Signal) -> bool {
+    pub fn on_command_paused(&mut self, command: Pid, signal: Signal, stopping: bool) -> bool {
         let terminal = Terminal::on_any_standard_descriptor();
         let resume = match signal {
             Signal::TSTP if terminal.is_some() || self.saw_ctrl_z => {
@@ -55,7 +55,8 @@ impl Job {
             // The command wants the terminal. Resuming it without one would only pause it again.
             Signal::TTIN | Signal::TTOU if terminal.is_some() => {
                 self.lend(terminal, command) || {
-                    let continued = self.suspend(signal) == Some(true);
+                    // After `kill %1`, nobody would continue us.
+                    let continued = !stopping && self.suspend(signal) == Some(true);
                     self.lend(terminal, command) || continued
                 }
             }

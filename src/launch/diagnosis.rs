@@ -60,7 +60,16 @@ pub(super) fn of_fork(name: &CStr, errno: Errno) -> Failure {
 }
 
 pub(super) fn of_exec(name: &CStr, env: &Env<'_>, errno: Errno) -> Failure {
-    let Some(path) = find(name, env) else {
+    // An error such as a loop of links ends the search, however good a later file is.
+    let ends_search = |path: &CString| {
+        ![Errno::ENOENT, Errno::ENOTDIR, Errno::EACCES].contains(&errno)
+            && lstat(&**path).is_ok()
+            && stat(&**path) == Err(errno)
+    };
+    let Some(path) = program::candidates(name, env)
+        .find(ends_search)
+        .or_else(|| find(name, env))
+    else {
         return match lstat(name) {
             Err(Errno::EACCES) if name.to_bytes().contains(&b'/') => {
                 let cause = format!("user {} may not enter a directory on that path", getuid());
@@ -92,7 +101,9 @@ pub(super) fn of_exec(name: &CStr, env: &Env<'_>, errno: Errno) -> Failure {
 pub fn has_crlf_script(name: &CStr, env: &Env<'_>) -> Option<String> {
     let path = find(name, env)?;
     let head = program::head(&path);
-    (head.starts_with(b"#!") && program::first_line(&head).ends_with(b"\r"))
+    let minds = program::interpreter(&head)
+        .is_some_and(|name| name.ends_with(b"env") || name.ends_with(b"sh"));
+    (minds && program::first_line(&head).ends_with(b"\r"))
         .then(|| format!("{} {CRLF}", Escaped(path.to_bytes())))
 }
 

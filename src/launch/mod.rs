@@ -10,13 +10,13 @@ use std::os::fd::BorrowedFd;
 use nix::errno::Errno;
 use nix::fcntl::{OFlag, open};
 use nix::sys::stat::Mode;
-use nix::unistd::{self, dup2_stderr, dup2_stdin, dup2_stdout, execve, getpid, setpgid};
+use nix::unistd::{self, dup2_stderr, dup2_stdin, dup2_stdout, getpid, setpgid};
 
 use crate::env::{self, Env};
 use crate::process::Pid;
 use crate::signal::SignalSet;
 use crate::sys::spawn::{self, spawn};
-use crate::sys::{signals, terminal::Terminal};
+use crate::sys::{exec::exec, signals, terminal::Terminal};
 pub use diagnosis::{Failure, Kind, has_crlf_script};
 
 /// Runs a text file that has no `#!` line.
@@ -53,7 +53,9 @@ pub fn start(words: &[CString], env: &Env<'_>, setup: &Setup<'_>) -> Result<Pid,
                 _ => entry,
             })
             .collect();
-        search_and_exec(program::candidates(name, env), words, &entries)
+        search_and_exec(program::candidates(name, env), words, &|path, argv| {
+            exec(path, argv, &entries, setup.mask)
+        })
     };
     spawn(&mut child).map_err(|error| match error {
         spawn::Error::Fork(errno) => diagnosis::of_fork(name, errno),
@@ -81,7 +83,6 @@ impl Setup<'_> {
             .map(dup2_stdin);
         }
         self.default_signals.iter().for_each(signals::reset);
-        signals::set_mask(self.mask);
     }
 }
 
@@ -89,17 +90,16 @@ impl Setup<'_> {
 fn search_and_exec(
     paths: impl Iterator<Item = CString>,
     words: &[CString],
-    env: &[&CStr],
+    exec: &dyn Fn(&CStr, &[&CStr]) -> Errno,
 ) -> Errno {
     let mut error = Errno::ENOENT;
     let argv: Vec<&CStr> = words.iter().map(CString::as_c_str).collect();
     for path in paths {
-        let Err(errno) = execve(&path, &argv, env);
+        let errno = exec(&path, &argv);
         match errno {
             Errno::ENOEXEC if program::is_plain_script(&path) => {
                 let argv = [&[SHELL, &path], argv.get(1..).unwrap_or_default()].concat();
-                let Err(errno) = execve(SHELL, &argv, env);
-                return errno;
+                return exec(SHELL, &argv);
             }
             Errno::EACCES | Errno::ENOENT | Errno::ENOTDIR if error == Errno::EACCES => {}
             Errno::EACCES | Errno::ENOENT | Errno::ENOTDIR => error = errno,

@@ -7,10 +7,14 @@ use super::procfs::{self, Stat};
 use crate::process::{Pid, Process};
 use crate::signal::Signal;
 
+/// One second.
+const YOUTH_TICKS: u64 = 100;
+
 /// The live descendants in the order of their ids, or `None` when `/proc` does not show them.
 pub fn list(stop_signal: Signal) -> Option<Vec<Process>> {
     let own_pid = nix::unistd::getpid().as_raw();
     let family = family_of(own_pid)?;
+    let young_since = procfs::uptime().map_or(u64::MAX, |now| now.saturating_sub(YOUTH_TICKS));
     let live = family
         .into_iter()
         .filter(|stat| !stat.ended)
@@ -23,7 +27,8 @@ pub fn list(stop_signal: Signal) -> Option<Vec<Process>> {
                 ignores: stat.ignores(stop_signal),
                 name: stat.name,
                 input: None,
-                outputs: [None; 2],
+                outputs: Vec::new(),
+                is_starting: stat.busy && stat.started >= young_since,
             })
         });
     let mut processes: Vec<Process> = live.collect();

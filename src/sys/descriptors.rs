@@ -7,8 +7,8 @@ pub const STDOUT: BorrowedFd<'static> = standard(libc::STDOUT_FILENO);
 pub const STDERR: BorrowedFd<'static> = standard(libc::STDERR_FILENO);
 
 const fn standard(fd: RawFd) -> BorrowedFd<'static> {
-    // SAFETY: drainit never closes 0 to 2. If one came closed, calls on it fail with EBADF: the
-    // init keeps no descriptor of its own open that could take the number.
+    // SAFETY: no value owns 0 to 2. If one is closed, calls on it fail with EBADF: the init keeps
+    // no descriptor of its own open that could take the number.
     unsafe { BorrowedFd::borrow_raw(fd) }
 }
 

@@ -3,11 +3,12 @@
 pub mod children;
 pub mod descendants;
 pub mod descriptors;
+pub mod exec;
 pub mod heap;
 mod interrupt;
 pub mod net;
 pub mod output;
-mod pipes;
+pub mod pipes;
 pub mod procfs;
 pub mod signals;
 pub mod spawn;

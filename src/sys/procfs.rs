@@ -58,6 +58,14 @@ fn field<'a>(status: &'a [u8], label: &str) -> Option<&'a [u8]> {
         .map(<[u8]>::trim_ascii)
 }
 
+/// The time since boot in the unit of [`Stat::started`], a hundredth of a second.
+pub fn uptime() -> Option<u64> {
+    let text = read(&".", "uptime")?;
+    let mut digits = split_once(&text, b' ')?.0.to_vec();
+    digits.retain(|&byte| byte != b'.');
+    decimal(&digits)
+}
+
 /// The name of a process in our PID namespace.
 pub fn name(pid: i32) -> Option<Vec<u8>> {
     is_usable()
@@ -85,6 +93,8 @@ pub struct Stat {
     pub name: Vec<u8>,
     /// A zombie with no thread left.
     pub ended: bool,
+    /// It is not waiting for an event.
+    pub busy: bool,
     pub parent: i32,
     pub group: i32,
     pub started: u64,
@@ -111,6 +121,7 @@ impl Stat {
             pid,
             name: name.to_vec(),
             ended: matches!(field(3)?, b"Z" | b"X") && matches!(field(20)?, b"0" | b"1"),
+            busy: matches!(field(3)?, b"R" | b"D"),
             parent: decimal(field(4)?)?,
             group: decimal(field(5)?)?,
             started: decimal(field(22)?)?,

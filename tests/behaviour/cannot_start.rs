@@ -220,3 +220,12 @@ fn a_process_limit_is_named() {
         );
     }
 }
+
+#[test]
+fn a_loop_of_links_on_the_path_is_blamed_and_not_the_program_behind_it() {
+    assert_fails(
+        launch("sh -c").arg("ln -s true bin/true; exec drainit true"),
+        126,
+        "drainit-test-",
+    );
+}

@@ -76,3 +76,21 @@ fn two_nested_copies_drain_once() {
         [1, 1]
     );
 }
+
+#[test]
+fn two_nested_copies_expand_rewrite_and_change_the_stop_signal_once() {
+    let mut container = launch("docker-init drainit --drain-delay 10ms actor app ${SECRET}")
+        .env("SECRET", "a$$b")
+        .env("DRAINIT_EXPAND_ENV", "1")
+        .env("DRAINIT_REWRITE", "HUP:USR1,USR1:HUP")
+        .env("DRAINIT_STOP_SIGNAL", "QUIT")
+        .start();
+    let mut app = container.actor("app");
+    assert_eq!(app.strings("cmdline")[2], b"a$$b");
+    container.signal(HUP);
+    app.expect(USR1);
+    container.signal(TERM);
+    app.finish(QUIT, 0);
+    assert_eq!(container.wait(), 0);
+    assert_contains(&container.output(), "SIGQUIT received; draining");
+}

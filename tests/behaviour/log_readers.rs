@@ -78,3 +78,32 @@ fn a_reader_that_outlives_its_input_is_signalled_last() {
     reader.finish(TERM, 0);
     assert_eq!(container.wait(), 143);
 }
+
+#[test]
+fn an_entrypoint_that_fails_at_once_keeps_its_log() {
+    require("bash");
+    for _ in 0..30 {
+        let mut container = launch("drainit bash -c")
+            .arg("exec > >(tee log); echo why; exit 1")
+            .start();
+        assert_eq!(
+            (container.wait(), container.read("log")),
+            (1, "why\n".into())
+        );
+    }
+}
+
+#[test]
+fn a_reader_of_drainits_own_output_gets_its_end_of_file() {
+    let script = "mkfifo pipe; (trap '' TERM; exec tee log <pipe) & exec drainit actor app >pipe";
+    let mut container = launch("sh -c").arg(script).start();
+    let mut app = container.actor("app");
+    container.signal(TERM);
+    app.expect(TERM);
+    app.ask("print last");
+    app.exit(0);
+    assert_eq!(
+        (container.wait(), container.read("log")),
+        (0, "last\n".into())
+    );
+}

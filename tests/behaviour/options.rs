@@ -129,6 +129,15 @@ fn variables_from_a_windows_env_file_work() {
 
 #[test]
 fn likely_mistakes_get_a_warning() {
+    assert_contains(
+        &launch("drainit true").env("DRAINIT_LOG", "verbose").run().1,
+        "verbose, which is no level",
+    );
+    let hook = launch("drainit --grace 9 true").env("DRAINIT_PRE_STOP", "a && b");
+    assert_contains(
+        &hook.run().1,
+        "DRAINIT_PRE_STOP uses no shell, so '&&' is a plain argument",
+    );
     let typo = launch("drainit true").env("DRAINIT_DRAIN_DEALY", "5").run();
     assert_eq!(
         typo,

@@ -41,14 +41,24 @@ fn without_cap_kill_it_exits_at_the_deadline_even_if_the_groups_signal_seemed_to
 #[test]
 #[ignore = "needs root"]
 fn a_log_reader_goes_last_although_its_writer_is_another_user() {
-    let (mut container, mut app) =
-        start_without(CAP_SYS_PTRACE, drainit("", "actor app | actor reader"));
-    let mut reader = container.actor("reader");
-    container.signal(TERM);
-    app.expect(TERM);
-    reader.wait_for_adoption();
-    reader.expect_nothing_yet();
-    app.exit(0);
-    reader.finish(TERM, 0);
-    assert_eq!(container.wait(), 143);
+    // A change of user hides a process's descriptors. An exec, as under gosu, shows them to that user.
+    for (as_after_exec, reader_too) in [(false, false), (true, false), (true, true)] {
+        let (mut container, mut app) =
+            start_without(CAP_SYS_PTRACE, drainit("", "actor app | actor reader"));
+        let mut reader = container.actor("reader");
+        if as_after_exec {
+            app.ask("dumpable");
+        }
+        if reader_too {
+            reader.ask("nobody");
+            reader.ask("dumpable");
+        }
+        container.signal(TERM);
+        app.expect(TERM);
+        reader.wait_for_adoption();
+        reader.expect_nothing_yet();
+        app.exit(0);
+        reader.finish(TERM, 0);
+        assert_eq!(container.wait(), 143);
+    }
 }

@@ -35,10 +35,10 @@ fn every_catchable_signal_goes_to_the_command_alone() {
 fn real_time_signals_all_arrive_with_their_values_and_with_g_at_the_whole_group() {
     for (options, receivers) in [("", &["app"][..]), ("-g", &["app", "helper"])] {
         let mut container = drainit(options, "actor helper & exec actor app").start();
-        let actors: Vec<_> = receivers.iter().map(|name| container.actor(name)).collect();
+        let mut actors: Vec<_> = receivers.iter().map(|name| container.actor(name)).collect();
         (1..=20).for_each(|value| queue(container.pid, 34, value));
         container.signal(SENTINEL);
-        for mut actor in actors {
+        for actor in &mut actors {
             (1..=20).for_each(|value| assert_eq!(actor.ask("signal"), format!("34={value}")));
             actor.expect(SENTINEL);
         }

@@ -231,3 +231,23 @@ fn as_pid_1_it_never_signals_a_process_whose_parent_is_outside() {
     assert_eq!(container.wait(), 137);
     assert!(!container.output().contains(&format!("pid {visitor_pid})")));
 }
+
+#[test]
+fn a_shell_that_ignores_the_stop_signal_does_not_wait_forever_for_its_job() {
+    let mut container = drainit("--stop-on WINCH", "sleep 600 & actor app & wait").start();
+    let mut app = container.actor("app");
+    app.ask(&format!("catch {WINCH}"));
+    container.signal(WINCH);
+    app.finish(WINCH, 0);
+    assert_eq!(container.wait(), 0);
+}
+
+#[test]
+fn a_job_control_signal_can_be_the_stop_signal() {
+    let mut container = launch("drainit --stop-signal TSTP actor app").start();
+    let mut app = container.actor("app");
+    container.signal(TERM);
+
+    app.finish(libc::SIGTSTP, 0);
+    assert_eq!(container.wait(), 0);
+}

@@ -21,6 +21,15 @@ fn assert_shell_answers(container: &mut Container, number: u32) {
     container.wait_for_output(&format!("answer {}", number + 1));
 }
 
+/// Returns the id of the init.
+fn wait_until_job_stops(app: &Actor) -> i32 {
+    let init = status_field(app.pid, "PPid").parse().unwrap();
+    wait_until("the job has stopped", || {
+        status_field(init, "State").starts_with('T')
+    });
+    init
+}
+
 fn assert_reads_terminal(container: &mut Container, app: &mut Actor) {
     app.tell("read");
     container.type_in("typed\n");
@@ -144,9 +153,7 @@ fn a_background_job_that_wants_the_terminal_gets_it_with_fg() {
     let mut app = container.actor("app");
     app.ask(&format!("unblock {}", libc::SIGTTIN));
     app.tell("read");
-    wait_until("the job has stopped", || {
-        status_field(status_field(app.pid, "PPid"), "State").starts_with('T')
-    });
+    wait_until_job_stops(&app);
     container.type_in("fg\ntyped\n");
     assert_eq!(app.answer(), "typed");
 }
@@ -165,4 +172,17 @@ fn the_terminal_is_handed_back_to_a_script_even_if_the_command_could_not_start()
         let mut container = drainit("", &script).on_terminal().start();
         assert_eq!(container.actor("next").ask("foreground"), "true", "{line}");
     }
+}
+
+#[test]
+fn kill_ends_a_draining_background_job_that_wants_the_terminal() {
+    let mut container = shell("drainit --drain-delay 300ms actor app &");
+    let mut app = container.actor("app");
+    app.ask(&format!("unblock {} {TERM}", libc::SIGTTIN));
+    app.tell("read");
+    let init = wait_until_job_stops(&app);
+    // What bash's `kill %1` does.
+    kill(init, TERM);
+    kill(init, libc::SIGCONT);
+    app.wait_for_end();
 }

@@ -1,15 +1,20 @@
 //! The command, and forwarding signals to it.
 
-use super::{Action, Target};
+use std::time::Duration;
+
+use super::{Action, Target, Time};
 use crate::process::Pid;
 use crate::signal::{Signal, SignalSet};
+
+/// The news of a pause can come this long after a signal that was sent later than the pause.
+const NEWS_LAG: Duration = Duration::from_millis(250);
 
 pub struct Command {
     pub pid: Pid,
     pub ended: bool,
     paused: bool,
-    /// A TERM, INT or QUIT went to this target, and a pause would keep it from acting.
-    owed_cont: Option<Target>,
+    /// A TERM, INT or QUIT went to this target at this time, and a pause would keep it from acting.
+    owed_cont: Option<(Target, Time)>,
     forwarded: SignalSet,
 }
 
@@ -26,6 +31,7 @@ impl Command {
 
     pub fn forward(
         &mut self,
+        now: Time,
         to_group: bool,
         signal: Signal,
         value: Option<usize>,
@@ -48,7 +54,7 @@ impl Command {
         self.forwarded.insert(signal);
         self.paused &= signal != Signal::CONT;
         if [Signal::TERM, Signal::INT, Signal::QUIT].contains(&signal) {
-            self.owed_cont = Some(target);
+            self.owed_cont = Some((target, now));
             self.wake(actions);
         }
     }
@@ -57,13 +63,15 @@ impl Command {
         self.forwarded.contains(signal)
     }
 
-    pub fn on_paused(&mut self, actions: &mut Vec<Action>) {
+    pub fn on_paused(&mut self, now: Time, actions: &mut Vec<Action>) {
         self.paused = true;
+        self.owed_cont
+            .take_if(|owed| now.saturating_sub(owed.1) > NEWS_LAG);
         self.wake(actions);
     }
 
     fn wake(&mut self, actions: &mut Vec<Action>) {
-        if let Some(target) = self.owed_cont.take_if(|_| self.paused) {
+        if let Some((target, _)) = self.owed_cont.take_if(|_| self.paused) {
             self.paused = false;
             actions.push(Action::send(target, Signal::CONT));
         }

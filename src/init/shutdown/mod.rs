@@ -73,6 +73,10 @@ impl<'a> Shutdown<'a> {
         }
     }
 
+    pub fn stop_was_requested(&self) -> bool {
+        self.requested.is_some()
+    }
+
     /// When [`Event::Tick`] is next due. Never, while the application runs.
     pub fn next_tick(&self) -> Option<Time> {
         match &self.stage {
@@ -87,7 +91,7 @@ impl<'a> Shutdown<'a> {
         match event {
             Event::Signal(received) => self.on_signal(now, received),
             Event::HookStarted(pid) => (self.hook, self.hook_group) = (Some(pid), Some(pid)),
-            Event::CommandPaused => self.command.on_paused(&mut self.actions),
+            Event::CommandPaused => self.command.on_paused(now, &mut self.actions),
             Event::CommandEnded {
                 status,
                 others_alive,
@@ -111,12 +115,13 @@ impl<'a> Shutdown<'a> {
         } else {
             let to_group = typed || self.policy.forwards_to_group;
             self.command
-                .forward(to_group, signal, received.value, &mut self.actions);
+                .forward(now, to_group, signal, received.value, &mut self.actions);
         }
     }
 
     fn on_stop_request(&mut self, now: Time, request: Signal) {
         let signal = self.policy.stop_signal.unwrap_or(request);
+        let is_first = self.requested.is_none();
         self.requested.get_or_insert(now);
         match &mut self.stage {
             Stage::Run if self.policy.drains() && !self.command.ended => {
@@ -132,7 +137,8 @@ impl<'a> Shutdown<'a> {
             }
             Stage::Run => self.begin_stop(now, signal),
             Stage::Stop(stop) => {
-                stop.repeat = Some(signal);
+                // The first request only replaces the deadline: leftovers have had their signal.
+                stop.repeat = (!is_first).then_some(signal);
                 self.advance(now);
             }
             Stage::Drain { .. } | Stage::Kill { .. } => {}
@@ -220,9 +226,15 @@ impl<'a> Shutdown<'a> {
                         let warning = stop.warning(now, scan);
                         for (target, signal) in orders {
                             self.verdict.stopping_with(signal);
-                            self.actions.extend(
-                                [signal, Signal::CONT].map(|signal| Action::send(target, signal)),
-                            );
+                            // CONT discards a pending job-control signal, so it goes before one.
+                            let pair =
+                                if [Signal::TSTP, Signal::TTIN, Signal::TTOU].contains(&signal) {
+                                    [Signal::CONT, signal]
+                                } else {
+                                    [signal, Signal::CONT]
+                                };
+                            self.actions
+                                .extend(pair.map(|signal| Action::send(target, signal)));
                         }
                         self.actions.extend(warning.map(Action::Report));
                     }

@@ -14,7 +14,7 @@ impl<'a> Plumbing<'a> {
     pub fn new(processes: &'a [Process]) -> Self {
         let (mut writers, mut readers) = (Vec::new(), Vec::new());
         for (index, process) in processes.iter().enumerate() {
-            writers.extend(process.outputs.iter().flatten().map(|&pipe| (pipe, index)));
+            writers.extend(process.outputs.iter().map(|&pipe| (pipe, index)));
             readers.extend(process.input.map(|input| (input.pipe, index)));
         }
         writers.sort_unstable();
@@ -49,10 +49,9 @@ impl<'a> Plumbing<'a> {
                 .processes
                 .get(index)
                 .into_iter()
-                .flat_map(|process| process.outputs)
-                .flatten();
+                .flat_map(|process| &process.outputs);
             outputs
-                .flat_map(|pipe| on_pipe(&self.readers, pipe))
+                .flat_map(|&pipe| on_pipe(&self.readers, pipe))
                 .map(|&(_, reader)| reader)
                 .collect()
         })

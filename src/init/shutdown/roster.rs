@@ -9,7 +9,7 @@ use crate::signal::Signal;
 
 /// How long a log reader is left alone once nothing writes to it and it has stopped reading.
 /// Without this pause, the signal would overtake the last lines in the pipe.
-const SETTLE: Duration = Duration::from_millis(500);
+const SETTLE: Duration = Duration::from_secs(1);
 
 pub type Orders = Vec<(Target, Signal)>;
 
@@ -34,6 +34,8 @@ pub struct Roster {
     was_blind: bool,
     /// The processes of the last scan that had, in its order.
     entries: Vec<Entry>,
+    /// When the stop counts as stalled, unless somebody takes notice of the signal before.
+    stalls_at: Option<Time>,
 }
 
 #[derive(Clone, Copy)]
@@ -119,6 +121,7 @@ impl Roster {
         let plumbing = Plumbing::new(processes);
         self.hold_readers(round, processes, &plumbing);
         self.pick_stand_ins(round, processes, &plumbing);
+        self.break_stall(round, processes);
         let mut orders = Vec::new();
 
         let holds_a_member = self
@@ -246,6 +249,28 @@ impl Roster {
             }
         }
     }
+
+    /// In `sh -c 'job & httpd & wait'` the shell outlives WINCH and waits for a job that ignores it.
+    /// Once nobody is left who heeds the signal, such a job need not wait to be adopted.
+    fn break_stall(&mut self, round: &Round<'_>, processes: &[Process]) {
+        let is_idle = |(entry, process): (&Entry, &Process)| {
+            entry.is_held(round)
+                || (entry.state == State::Waiting
+                    && process.ignores
+                    && entry.spared_until <= round.now)
+        };
+        let all_idle = self.entries.iter().zip(processes).all(is_idle);
+        self.stalls_at = all_idle.then(|| self.stalls_at.unwrap_or(settled(round)));
+        if self.stalls_at.is_some_and(|time| time <= round.now) {
+            for entry in self
+                .entries
+                .iter_mut()
+                .filter(|entry| entry.id.0 != round.command && !entry.is_held(round))
+            {
+                entry.stands_in = true;
+            }
+        }
+    }
 }
 
 impl Entry {
@@ -282,7 +307,7 @@ fn state_after(signal: Signal, process: &Process) -> State {
     }
 }
 
-/// When a reader that is active now may be signalled. It keeps half of the time that is left.
+/// When a process that is active now may be taken for idle. It keeps half of the time that is left.
 fn settled(round: &Round<'_>) -> Time {
     let half_left = round
         .deadline

@@ -9,6 +9,9 @@ use crate::signal::Signal;
 
 /// Adoption raises no signal, so the stop has to look for it.
 pub const SCAN_PERIOD: Duration = Duration::from_millis(100);
+/// How long leftovers may take to finish starting, and how often to look.
+const START_PATIENCE: Duration = Duration::from_millis(250);
+const START_PERIOD: Duration = Duration::from_millis(5);
 /// When to say who is holding up the stop.
 const SLOW_STOP: Duration = Duration::from_secs(5);
 
@@ -59,6 +62,22 @@ impl Stop {
         // However short the time, the stop signal comes before KILL.
         if deadline <= now && self.roster.has_begun() {
             return Err(limit);
+        }
+        // After `exec > >(tee log); echo why; exit 1`, tee may not yet look like a log reader.
+        let patience =
+            START_PATIENCE.min(policy.leftover_timeout.checked_div(2).unwrap_or_default());
+        let may_wait = requested.is_none()
+            && !self.roster.has_begun()
+            && now.saturating_sub(self.since) < patience;
+        if may_wait
+            && scan
+                .processes
+                .iter()
+                .flatten()
+                .any(|process| process.is_starting)
+        {
+            self.next_scan = now.saturating_add(START_PERIOD);
+            return Ok(Orders::new());
         }
         let round = Round {
             now,

@@ -10,7 +10,7 @@ use std::os::unix::net::UnixListener;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::atomic::{AtomicUsize, Ordering};
+
 use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 
@@ -26,12 +26,7 @@ pub fn drainit(options: &str, script: &str) -> Launch {
 
 /// Any command as PID 1, split at spaces. `actor`, `drainit` and tini's names are on its PATH.
 pub fn launch(line: &str) -> Launch {
-    static COUNT: AtomicUsize = AtomicUsize::new(0);
-    let name = format!(
-        "drainit-test-{}-{}",
-        std::process::id(),
-        COUNT.fetch_add(1, Ordering::Relaxed)
-    );
+    let name = format!("drainit-test-{:08x}", fastrand::u32(..));
     let folder = std::env::temp_dir().join(name);
     let bin = folder.join("bin");
     fs::create_dir_all(&bin).unwrap();

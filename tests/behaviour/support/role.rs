@@ -121,21 +121,29 @@ fn obey(verb: &str, rest: &str) -> String {
         "processes" => return count_processes().to_string(),
         "exit" => quit(number()),
         // A signal that is not held has its default action.
-        "unblock" => set_mask(!bits(&[number()])),
+        "unblock" => set_mask(!bits(
+            &rest
+                .split(' ')
+                .map(|word| word.parse().unwrap())
+                .collect::<Vec<_>>(),
+        )),
         "print" => {
             set_mask(!bits(&[libc::SIGPIPE]));
             unistd::write(std::io::stdout(), format!("{rest}\n").as_bytes())
                 .map(drop)
                 .unwrap();
         }
+        // While it waits for a signal, /proc shows that signal as unblocked.
+        "catch" => {
+            extern "C" fn handler(_: i32) {}
+            // SAFETY: the handler does nothing.
+            unsafe { libc::signal(number(), handler as *const () as usize) };
+        }
         "setsid" => unistd::setsid().map(drop).unwrap(),
         "join" => unistd::setpgid(Pid::from_raw(0), Pid::from_raw(number())).unwrap(),
         "own-group" => unistd::setpgid(Pid::from_raw(0), Pid::from_raw(0)).unwrap(),
-        "nobody" => {
-            become_nobody();
-            // As it would be after an exec.
-            nix::sys::prctl::set_dumpable(true).unwrap();
-        }
+        "nobody" => become_nobody(),
+        "dumpable" => nix::sys::prctl::set_dumpable(true).unwrap(),
         "spawn" => _ = fork(|| panic!("{}", Command::new("actor").arg(rest).exec())),
         "orphans" => (0..number() / 500).for_each(|_| {
             waitpid(fork(|| (0..500).for_each(|_| _ = fork(|| ()))), None).unwrap();

@@ -180,3 +180,13 @@ fn tinis_way_wakes_a_paused_command_whichever_news_comes_first() {
         );
     }
 }
+
+#[test]
+fn a_pause_long_after_a_forwarded_quit_is_left_alone() {
+    let policy = policy();
+    let mut world = World::new(&policy, Survives);
+    world.signal(QUIT);
+    world.pass(1_000);
+    world.feed(Event::CommandPaused);
+    assert_eq!(world.actions.len(), 1);
+}

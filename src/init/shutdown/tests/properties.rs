@@ -189,10 +189,14 @@ fn spawn_randomly(world: &mut World<'_>, random: &mut Rng, id: i32, reaction: Re
             .filter(|&id| id < HOOK)
             .collect::<Vec<_>>(),
     );
+    let now = world.now;
     let model = world.spawn(id, parent, reaction);
     let mut sometimes = || random.u8(..4) == 0;
     if sometimes() {
         model.in_group(id);
+    }
+    if sometimes() {
+        model.starting_until = now + ms(400);
     }
     if sometimes() {
         model.ignoring(INT).ignoring(QUIT);

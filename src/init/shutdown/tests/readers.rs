@@ -14,10 +14,10 @@ fn a_pipeline_is_stopped_from_its_head() {
         world.child(4, Dies).reading(1).writing(2);
         world.child(5, Dies).reading(2);
         world.signal(TERM);
-        assert_eq!(world.finish(), (3_000, 143));
+        assert_eq!(world.finish(), (4_000, 143));
         assert_eq!(
             [3, 4, 5].map(|id| world.got(id)),
-            [[(0, TERM)], [(2_500, TERM)], [(3_000, TERM)]]
+            [[(0, TERM)], [(3_000, TERM)], [(4_000, TERM)]]
         );
     }
 }
@@ -50,7 +50,7 @@ fn a_reader_may_work_off_its_backlog_after_the_command_ended_by_itself() {
         world.pass(400);
         world.process(3).input.as_mut().unwrap().unread_bytes -= 1;
     }
-    assert_eq!(world.finish(), (2_600, 0));
+    assert_eq!(world.finish(), (3_100, 0));
 }
 
 #[test]
@@ -83,7 +83,18 @@ fn a_writer_below_its_reader_takes_its_turn() {
         world.process(COMMAND).reading(1);
         world.child(3, Flushes(1_000, 0)).in_group(3).writing(1);
         world.signal(TERM);
-        assert_eq!(world.finish(), (1_500, 143));
+        assert_eq!(world.finish(), (2_000, 143));
         assert_eq!(world.got(3), [(0, TERM)]);
+    }
+}
+
+#[test]
+fn leftovers_may_finish_starting_but_not_for_long() {
+    for (starts_for, signalled_at) in [(20, 20), (900, 250)] {
+        let policy = policy();
+        let mut world = World::new(&policy, Dies);
+        world.child(3, Dies).starting_until = ms(starts_for);
+        world.end(COMMAND, 0);
+        assert_eq!(world.finish(), (signalled_at, 0));
     }
 }

@@ -159,6 +159,7 @@ fn a_request_replaces_the_leftover_timeout_without_a_drain() {
         world.pass(1_000);
         world.signal(TERM);
         assert_eq!(world.finish(), exit);
+        assert_eq!(world.got(3).iter().filter(|got| got.1 == TERM).count(), 1);
         assert!(
             !world
                 .actions
@@ -193,4 +194,19 @@ fn a_scan_that_fails_once_sets_no_deadline() {
     }
     assert_eq!(world.finish(), (20_000, 143));
     assert_eq!(world.got(3), [(0, TERM)]);
+}
+
+#[test]
+fn a_shell_and_job_that_both_ignore_the_signal_do_not_wait_for_each_other() {
+    let policy = policy();
+    let mut world = World::new(&policy, Dies);
+    world.process(COMMAND).ignoring(INT);
+    world.child(3, Dies).ignoring(INT);
+    world.child(4, Flushes(2_950, 0));
+    world.signal(INT);
+    world.pass(60_000);
+    assert_eq!(
+        (world.got(COMMAND), world.got(3)),
+        (vec![], vec![(4_000, TERM)])
+    );
 }

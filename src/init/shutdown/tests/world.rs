@@ -34,6 +34,7 @@ pub struct Model {
     pub ends: Option<(Time, Status)>,
     /// It leaves the group between the next scan and the signals that follow from it.
     pub leaves_group: bool,
+    pub starting_until: Time,
     started: u64,
     zombie: bool,
 }
@@ -126,6 +127,7 @@ impl<'a> World<'a> {
             output,
             ends,
             leaves_group: false,
+            starting_until: Time::ZERO,
             started,
             zombie,
         };
@@ -292,7 +294,8 @@ impl<'a> World<'a> {
             name: format!("p{id}").into(),
             ignores: model.ignored.contains(&signal),
             input: model.input,
-            outputs: [model.output.map(|pipe| (0, pipe)), None],
+            outputs: model.output.map(|pipe| (0, pipe)).into_iter().collect(),
+            is_starting: self.now < model.starting_until,
         });
         let scan = Scan {
             processes: self.has_proc.then(|| processes.collect()),
