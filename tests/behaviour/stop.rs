@@ -245,7 +245,7 @@ fn a_shell_that_ignores_the_stop_signal_does_not_wait_forever_for_its_job() {
 #[test]
 fn a_job_control_signal_can_be_the_stop_signal() {
     let mut container = launch("drainit --stop-signal TSTP actor app").start();
-    let mut app = container.actor("app");
+    let app = container.actor("app");
     container.signal(TERM);
 
     app.finish(libc::SIGTSTP, 0);
