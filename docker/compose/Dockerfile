@@ -6,10 +6,10 @@ COPY app.py .
 USER nobody
 
 COPY --from=drainit /drainit /drainit
-ENTRYPOINT ["/drainit", "--drain-delay", "5s", "--"]
+ENTRYPOINT ["/drainit", "--drain-delay", "5s", "--stop-scope", "child", "--"]
 
 HEALTHCHECK --interval=1s --retries=2 --start-period=30s \
   CMD ["/drainit", "probe", "--ready", "http://:8000/"]
 
 # The shell stays between drainit and gunicorn, as it does in many real images.
-CMD ["sh", "-c", "gunicorn --bind :8000 --workers 2 --threads 16 --worker-tmp-dir /dev/shm app:app"]
+CMD ["sh", "-c", "gunicorn --bind :8000 --workers 2 --threads 16 --worker-tmp-dir /dev/shm app:app; true"]

@@ -3,6 +3,8 @@
 use crate::env::Env;
 use crate::text::{Escaped, Quoted, split_once};
 
+const SWITCH: &str = "--expand-env (DRAINIT_EXPAND_ENV)";
+
 /// Expands one word. A variable's value is only ever text: it is neither split nor expanded again.
 pub fn expand(word: &[u8], env: &Env<'_>) -> Result<Vec<u8>, String> {
     let mut expanded = Vec::new();
@@ -37,7 +39,7 @@ fn resolve(reference: &[u8], env: &Env<'_>) -> Result<Vec<u8>, String> {
         ([], None) => {
             let name = Escaped(name);
             Err(format!(
-                "--expand-env: {name} is not set; set it, or give a default as in ${{{name}:-value}}"
+                "{SWITCH}: {name} is not set; set it, or give a default as in ${{{name}:-value}}"
             ))
         }
         ([b':', b'-', default @ ..], value) => {
@@ -54,7 +56,7 @@ fn resolve(reference: &[u8], env: &Env<'_>) -> Result<Vec<u8>, String> {
 /// Quotes the reference alone: the rest of the word may be a secret.
 fn malformed(reference: &[u8], closing: &str) -> String {
     format!(
-        "--expand-env: {} is malformed; write ${{NAME}} or ${{NAME:-default}}, or $$ for a plain $",
+        "{SWITCH}: {} is malformed; write ${{NAME}} or ${{NAME:-default}}, or $$ for a plain $",
         Quoted(&[b"${", reference, closing.as_bytes()].concat())
     )
 }
@@ -120,7 +122,7 @@ mod tests {
     fn any_bytes_give_a_value_or_an_error_and_doubling_dollars_quotes_them() {
         for text in random_text(&["$", "${", "}", ":-", "PORT", "EMPTY", "UNSET"]) {
             if let Err(error) = run(&text) {
-                assert!(error.starts_with("--expand-env: ") && !error.contains('\n'));
+                assert!(error.starts_with(SWITCH) && !error.contains('\n'));
             }
             let quoted = text
                 .split(|&byte| byte == b'$')

@@ -15,7 +15,11 @@ pub fn describe(error: &Error) -> String {
         _ => "",
     };
     let argument = Quoted(argument.as_bytes());
+    let run_together = matches!(error.get(ContextKind::InvalidArg), Some(ContextValue::String(word)) if word.contains(' '));
     match error.kind() {
+        ErrorKind::UnknownArgument if run_together => {
+            format!("option {argument} and what follows it must be separate arguments")
+        }
         ErrorKind::UnknownArgument => format!("unknown option {argument}"),
         ErrorKind::InvalidValue | ErrorKind::TooFewValues => {
             format!("option {argument} needs a value")

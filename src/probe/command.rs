@@ -11,8 +11,9 @@ use nix::unistd::{pipe2, read};
 
 use super::deadline::Deadline;
 use super::os_error;
+use super::without_secrets;
 use crate::env::Env;
-use crate::launch::{self, Setup};
+use crate::launch::{self, Kind, Setup};
 use crate::process::{Pid, Status};
 use crate::signal::Signal;
 use crate::sys::children::{self, News};
@@ -36,7 +37,17 @@ pub fn check(words: &[CString], env: &Env, deadline: Deadline) -> Result<(), Str
         output: Some(writer.as_fd()),
         ..Setup::default()
     };
-    let pid = launch::start(words, env, &setup).map_err(|failure| failure.message)?;
+    // The arguments stay out of the line, as they may hold a password: even those that were
+    // run together with the name.
+    let given = words.first().map_or(&[][..], |name| name.as_bytes());
+    let name = without_secrets(given);
+    let pid = launch::start(words, env, &setup).map_err(|failure| match failure.kind {
+        Kind::NotFound if name != given => format!(
+            "cannot run {}: not found; pass the program and each of its arguments as separate words, or use sh -c",
+            Quoted(&name)
+        ),
+        _ => failure.message,
+    })?;
     drop(writer);
 
     let mut output = Output {
@@ -54,8 +65,7 @@ pub fn check(words: &[CString], env: &Env, deadline: Deadline) -> Result<(), Str
     for _ in 0..LAST_READS {
         output.read();
     }
-    // The arguments stay out of the line: they may hold a password.
-    let name = Quoted(words.first().map_or(&[], |name| name.as_bytes()));
+    let name = Quoted(given);
     let tail = output.tail.trim_ascii();
     let separator = if tail.is_empty() { "" } else { ": " };
     Err(format!("command {name}{cause}{separator}{}", Escaped(tail)))

@@ -14,7 +14,7 @@ impl Header {
     /// The error never quotes `text`, which may be a secret.
     pub fn parse(text: &[u8]) -> Result<Self, &'static str> {
         if text.iter().any(|byte| b"\r\n".contains(byte)) {
-            return Err("it contains CR or LF");
+            return Err("it contains CR or LF, perhaps from the end of a variable");
         }
         let (name, value) = split_once(text, b':').ok_or("write it as 'Name: value'")?;
         let (name, value) = (name.trim_ascii(), value.trim_ascii());

@@ -23,12 +23,12 @@ use std::time::Duration;
 pub use header::Header;
 pub use http::Statuses;
 pub use network::Client;
-pub use target::{Protocol, Target};
+pub use target::{Protocol, Target, without_secrets};
 
 use crate::env::Env;
 use crate::phase::{self, Phase};
 use crate::signal::Signal;
-use crate::sys::{output, procfs};
+use crate::sys::{output, procfs, signals};
 use crate::text::Seconds;
 use deadline::{Deadline, Interruption};
 
@@ -75,26 +75,11 @@ fn os_error(errno: nix::Error) -> String {
 impl Probe {
     /// The error is the line to report.
     pub fn run(&self, env: &Env) -> Result<(), String> {
-        let interruption = Interruption::watch(self.stop_signals());
+        let interruption = Interruption::watch(stop_signals());
         match self.wait {
             Some(wait) => self.retry(env, wait, &interruption),
             None => (self.attempt(env, Deadline::after(self.timeout, &interruption)))
                 .map_err(|failure| failure.line),
-        }
-    }
-
-    /// A command has its own process group, so a terminal's signals reach it only through us.
-    fn stop_signals(&self) -> &'static [Signal] {
-        let under_nohup = || {
-            procfs::Stat::read(nix::unistd::getpid().as_raw())
-                .is_some_and(|own| own.ignores(Signal::HUP))
-        };
-        if self.command.is_empty() {
-            &[Signal::TERM, Signal::INT]
-        } else if under_nohup() {
-            &[Signal::TERM, Signal::INT, Signal::QUIT]
-        } else {
-            &[Signal::TERM, Signal::INT, Signal::QUIT, Signal::HUP]
         }
     }
 
@@ -107,6 +92,10 @@ impl Probe {
         }
         if !self.command.is_empty() {
             command::check(&self.command, env, deadline)?;
+        }
+        // The drain may have begun meanwhile.
+        if self.ready && !(self.targets.is_empty() && self.command.is_empty()) {
+            check_phase()?;
         }
         Ok(())
     }
@@ -148,11 +137,25 @@ impl Probe {
     }
 }
 
+/// They end the probe with its usual code, and a command, which has its own group, with it.
+fn stop_signals() -> &'static [Signal] {
+    let under_nohup = signals::is_ignored(Signal::HUP);
+    if under_nohup {
+        &[Signal::TERM, Signal::INT, Signal::QUIT]
+    } else {
+        &[Signal::TERM, Signal::INT, Signal::QUIT, Signal::HUP]
+    }
+}
+
 fn check_phase() -> Result<(), Failure> {
     let (cause, is_final) = match phase::current() {
         Some(Phase::Run) => return Ok(()),
         Some(Phase::Drain) => ("the container is draining", true),
         Some(Phase::Stop) => ("the container is stopping", true),
+        None if procfs::read(&"self", "stat").is_none() => (
+            "/proc is not mounted, so no drainit init can be found",
+            false,
+        ),
         None => (
             "no drainit init runs in this container (a Kubernetes command: replaces the ENTRYPOINT)",
             false,

@@ -53,6 +53,8 @@ pub struct Target {
     pub path: String,
     /// Percent-encoded.
     pub query: Option<String>,
+    /// It was given with no host, so every name of the loopback is its own.
+    pub is_hostless: bool,
 }
 
 impl Target {
@@ -88,11 +90,12 @@ impl Target {
         parts: &Reference,
         over_unix_socket: bool,
     ) -> Result<Self, &'static str> {
-        let mut authority = Authority::parse(authority)?;
+        let mut authority = Authority::parse(&without_ipv4_brackets(authority))?;
+        let is_hostless = authority.host.is_empty();
         if decimal::<u16>(authority.host.as_bytes()).is_some() && authority.port.is_none() {
             return Err("a port needs a colon before it, as in :8080");
         }
-        if authority.host.is_empty() {
+        if is_hostless {
             authority.host = LOCALHOST.into();
         }
         if scheme.protocol != Protocol::Http {
@@ -114,6 +117,7 @@ impl Target {
             authority,
             path: url::encode(parts.path),
             query: parts.query.map(url::encode),
+            is_hostless,
         })
     }
 
@@ -131,8 +135,20 @@ impl Display for Target {
     }
 }
 
-/// Drops whatever could be a password or a query from text that may not be a URL at all.
-fn without_secrets(text: &[u8]) -> Vec<u8> {
+/// `[${POD_IP}]` has to work for both kinds of address.
+fn without_ipv4_brackets(authority: &[u8]) -> Vec<u8> {
+    let (_, host, _) = url::split_authority(authority);
+    let is_ipv4 = matches!(host, [b'[', address @ .., b']'] if !address.is_empty() && address.iter().all(|byte| b"0123456789.".contains(byte)));
+    let host_start = cut_last(authority, b'@').map_or(0, |(credentials, _)| credentials.len());
+    let kept = authority
+        .iter()
+        .enumerate()
+        .filter(|&(at, byte)| !is_ipv4 || at < host_start || !b"[]".contains(byte));
+    kept.map(|(_, &byte)| byte).collect()
+}
+
+/// Drops whatever could be a password, a query or a header's value from a misplaced argument.
+pub fn without_secrets(text: &[u8]) -> Vec<u8> {
     let (scheme, rest) = match Reference::split(text) {
         Reference {
             scheme: Some(scheme),
@@ -148,7 +164,17 @@ fn without_secrets(text: &[u8]) -> Vec<u8> {
         Some((_, after)) => after,
         None => rest,
     };
-    [scheme, cut(public, b'?').0].concat()
+    let public = cut(public, b'?').0;
+    let first_word = public
+        .split(|&byte| byte == b'=' || byte.is_ascii_whitespace())
+        .next()
+        .unwrap_or_default();
+    [
+        scheme,
+        first_word,
+        if first_word == public { b"" } else { b"..." },
+    ]
+    .concat()
 }
 
 /// What was probably meant by text that does not start with a known scheme and `//`.

@@ -14,9 +14,15 @@ pub fn stdout(text: &str) {
     write_all(STDOUT, text.as_bytes());
 }
 
-/// Writes all of `text`, however long that takes.
-pub fn stderr(text: &str) {
-    write_all(STDERR, text.as_bytes());
+/// Writes the probe's line, unless stderr has had no room for 100 ms.
+pub fn stderr(line: &str) {
+    if has_room(100u8.into()) {
+        write_all(STDERR, line.as_bytes());
+    }
+}
+
+fn has_room(patience: PollTimeout) -> bool {
+    poll(&mut [PollFd::new(STDERR, PollFlags::POLLOUT)], patience) == Ok(1)
 }
 
 fn write_all(fd: BorrowedFd<'_>, mut bytes: &[u8]) {
@@ -36,8 +42,7 @@ fn write_all(fd: BorrowedFd<'_>, mut bytes: &[u8]) {
 pub fn stderr_if_room(mut line: &[u8]) {
     // A child's exit interrupts a write just as the timer does, so there is more than one try.
     for _ in 0..3 {
-        let room = &mut [PollFd::new(STDERR, PollFlags::POLLOUT)];
-        if line.is_empty() || poll(room, PollTimeout::ZERO) != Ok(1) {
+        if line.is_empty() || !has_room(PollTimeout::ZERO) {
             return;
         }
         let written = interrupt::repeatedly(|| write(STDERR, line)).unwrap_or(0);

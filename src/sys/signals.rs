@@ -66,6 +66,21 @@ pub fn reset(signal: Signal) {
     };
 }
 
+pub fn is_ignored(signal: Signal) -> bool {
+    let mut action = [0usize; 4];
+    // SAFETY: the kernel's `sigaction` fits, and starts with the handler.
+    unsafe {
+        libc::syscall(
+            libc::SYS_rt_sigaction,
+            signal.number(),
+            0usize,
+            &raw mut action,
+            SET_BYTES,
+        )
+    };
+    action.first() == Some(&libc::SIG_IGN)
+}
+
 /// Takes one of the blocked signals in `set`, waiting for at most `timeout`. It may return early.
 pub fn wait(set: SignalSet, timeout: Option<Duration>) -> Option<Received> {
     let timeout = timeout.map(|timeout| libc::timespec {

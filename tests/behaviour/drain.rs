@@ -94,3 +94,17 @@ fn two_nested_copies_expand_rewrite_and_change_the_stop_signal_once() {
     assert_eq!(container.wait(), 0);
     assert_contains(&container.output(), "SIGQUIT received; draining");
 }
+
+#[test]
+fn readiness_fails_from_the_start_of_the_drain_even_in_the_middle_of_a_check() {
+    let script = "drainit probe --ready --timeout 1m -- actor check; echo code $?; drainit probe --ready; exec actor app";
+    let mut container = drainit("--drain-delay 1h", script).start();
+    let check = container.actor("check");
+    container.signal(TERM);
+    container.wait_for_phase("drain");
+    check.exit(0);
+    let _app = container.actor("app");
+    container.wait_for_output(
+        "the container is draining\ncode 1\ndrainit probe: not ready: the container is draining\n",
+    );
+}

@@ -72,3 +72,12 @@ fn the_stop_needs_no_new_descriptor() {
     app.finish(TERM, 3);
     assert_eq!(container.wait(), 3);
 }
+
+#[test]
+fn readiness_says_that_proc_is_missing() {
+    let (code, output) = launch("drainit drainit probe --ready")
+        .before(UNUSABLE[0])
+        .run();
+    assert_eq!(code, 1);
+    assert_contains(&output, "/proc is not mounted");
+}

@@ -94,3 +94,13 @@ fn an_at_sign_names_an_abstract_socket() {
         UnixListener::bind_addr(&SocketAddr::from_abstract_name(name).unwrap()).unwrap();
     probe(&[&option]).passes();
 }
+
+#[test]
+fn brackets_may_hold_an_ipv4_address_and_quotes_a_target() {
+    let port = crate::server::serve(drop);
+    probe(&[
+        &format!("tcp://[127.0.0.1]:{port}"),
+        &format!("\"tcp://:{port}\""),
+    ])
+    .passes();
+}

@@ -68,3 +68,11 @@ fn an_unfollowed_redirect_must_be_in_the_status_list() {
     let (port, _) = server::http(|_| redirect(302, "http://login.invalid/"));
     probe(&["--status", "2xx", &format!("http://:{port}/")]).fails("status 302");
 }
+
+#[test]
+fn a_target_with_no_host_follows_a_redirect_to_the_address_that_it_dialled() {
+    let (down, _) = server::http(|_| "HTTP/1.1 503 Down\r\n\r\n".into());
+    let (port, _) = server::http(move |_| redirect(302, &format!("http://127.0.0.1:{down}/")));
+    probe(&[&format!("http://:{port}/")]).fails("status 503");
+    probe(&[&format!("http://localhost:{port}/")]).passes();
+}

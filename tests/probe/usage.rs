@@ -83,6 +83,34 @@ fn no_complaint_shows_a_secret() {
             "CR or LF",
         ),
         (&["--password=secret"], "unknown option"),
+        (&["--timeout 2s secret"], "must be separate arguments"),
+        (
+            &["--wait", "http://me:secret@localhost/?secret"],
+            "for --wait",
+        ),
+        (&["--status", "http://me:secret@localhost/"], "for --status"),
+        (
+            &["--unix-socket", "http://me:secret@localhost/"],
+            "for --unix-socket",
+        ),
+        (
+            &["--key", "-----BEGIN KEY-----\nsecret", "https://:1/"],
+            "option",
+        ),
+        (
+            &["--key=-----BEGIN KEY-----\nsecret", "https://:1/"],
+            "for --key",
+        ),
+        (&["--", "redis-cli -a secret ping"], "separate words"),
+        (&["--", "PGPASSWORD=secret", "psql"], "'PGPASSWORD...'"),
+        (
+            &["-H", "Authorization:Bearer", "secret", "http://:1/"],
+            "quote it",
+        ),
+        (
+            &["Authorization: Bearer secret", "http://:1/"],
+            "invalid target",
+        ),
         (
             &["postgres://me:secret@localhost/db"],
             "'postgres://localhost/db'",
@@ -118,4 +146,18 @@ fn a_stderr_that_nobody_reads_does_not_change_the_exit_code() {
             Some(1)
         );
     }
+}
+
+#[test]
+fn a_full_stderr_does_not_hold_up_the_verdict() {
+    use nix::fcntl::{FcntlArg::F_GETPIPE_SZ, fcntl};
+    let (_reader, mut writer) = std::io::pipe().unwrap();
+    let filling = vec![0; fcntl(&writer, F_GETPIPE_SZ).unwrap() as usize];
+    std::io::Write::write_all(&mut writer, &filling).unwrap();
+    let mut probe = bare_probe(&["--wait", "100ms", "--", "false"])
+        .stderr(writer)
+        .spawn()
+        .unwrap();
+    let status = crate::subject::wait_until("the verdict", || probe.try_wait().unwrap());
+    assert_eq!(status.code(), Some(1));
 }

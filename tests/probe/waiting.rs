@@ -78,13 +78,15 @@ fn it_gives_up_with_the_cause_of_the_last_whole_attempt() {
 fn a_stop_signal_ends_the_wait() {
     let closed = ClosedPort::new();
     let target = format!("tcp://:{}", closed.port);
-    let mut waiting = probe(&["--wait", PATIENCE, &target]).spawn().unwrap();
-    next_line(&mut waiting);
-    signal(&waiting, Signal::SIGTERM);
-    let output = waiting.wait_with_output().unwrap();
-    assert_eq!(output.status.code(), Some(1));
-    assert!(
-        last_line(&output).contains("interrupted by SIGTERM"),
-        "{output:?}"
-    );
+    for stop in [Signal::SIGTERM, Signal::SIGQUIT] {
+        let mut waiting = probe(&["--wait", PATIENCE, &target]).spawn().unwrap();
+        next_line(&mut waiting);
+        signal(&waiting, stop);
+        let output = waiting.wait_with_output().unwrap();
+        assert_eq!(output.status.code(), Some(1));
+        assert!(
+            last_line(&output).contains(&format!("interrupted by {stop}")),
+            "{output:?}"
+        );
+    }
 }

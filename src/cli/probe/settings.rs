@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::options::{self as opt, Given};
 use crate::cli::options::invalid;
 use crate::cli::values::{self, Expected};
-use crate::probe::{Client, Header, Probe, Protocol, Statuses, Target, tls};
+use crate::probe::{Client, Header, Probe, Protocol, Statuses, Target, tls, without_secrets};
 
 /// The kubelet's default too.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(1);
@@ -15,11 +15,11 @@ pub fn read(given: &Given) -> Result<Probe, String> {
     let client = Client {
         headers: headers(given)?,
         statuses: statuses(given)?,
-        unix_socket: last(given, opt::UNIX_SOCKET, values::path)?.map(CString::into_bytes),
+        unix_socket: last(given, opt::UNIX_SOCKET, path)?.map(CString::into_bytes),
         tls: tls::Files {
-            ca_cert: last(given, opt::CA_CERT, values::path)?,
-            cert: last(given, opt::CERT, values::path)?,
-            key: last(given, opt::KEY, values::path)?,
+            ca_cert: last(given, opt::CA_CERT, path)?,
+            cert: last(given, opt::CERT, path)?,
+            key: last(given, opt::KEY, path)?,
         },
     };
     let probe = Probe {
@@ -44,7 +44,9 @@ fn last<T>(
 ) -> Result<Option<T>, String> {
     let mut last = None;
     for text in given.values(option)? {
-        last = Some(reader(&text).map_err(|expected| invalid(option, &text, expected))?);
+        last = Some(
+            reader(&text).map_err(|expected| invalid(option, &without_secrets(&text), expected))?,
+        );
     }
     Ok(last)
 }
@@ -56,14 +58,30 @@ fn positive_duration(text: &[u8]) -> Result<Duration, Expected> {
         .ok_or("a duration above zero, such as 5s or 500ms")
 }
 
+/// A URL or a key in its place would end up in the failure line.
+fn path(text: &[u8]) -> Result<CString, Expected> {
+    let is_misplaced =
+        values::bare(text).contains(&b'\n') || text.windows(3).any(|part| part == b"://");
+    if is_misplaced {
+        Err("the path of a file")
+    } else {
+        values::path(text)
+    }
+}
+
 fn statuses(given: &Given) -> Result<Statuses, String> {
     let lists = given.values(opt::STATUS)?;
     if lists.is_empty() {
         return Ok(Statuses::default());
     }
     let list = lists.join(&b',');
-    Statuses::parse(values::bare(&list))
-        .ok_or_else(|| invalid(opt::STATUS, &list, "statuses such as 200-299,401"))
+    Statuses::parse(values::bare(&list)).ok_or_else(|| {
+        invalid(
+            opt::STATUS,
+            &without_secrets(&list),
+            "statuses such as 200-299,401",
+        )
+    })
 }
 
 fn headers(given: &Given) -> Result<Vec<Header>, String> {
@@ -84,10 +102,11 @@ fn targets(given: &Given, client: &Client) -> Result<Vec<Target>, String> {
     }
     let mut targets = Vec::new();
     for text in &texts {
-        targets.push(Target::parse(text, over_unix_socket).map_err(|error| {
+        targets.push(Target::parse(values::bare(text), over_unix_socket).map_err(|error| {
             // After an unquoted `-H Name: value`, the error would show the value.
-            if client.headers.iter().any(|header| header.value.is_empty()) {
-                "a header has no value and a target is invalid; quote it, as in -H 'Name: value'"
+            let may_be_a_value = client.headers.iter().any(|header| header.value.is_empty() || !text.contains(&b':'));
+if may_be_a_value {
+"a target is invalid; if it is part of a header, quote it, as in -H 'Name: value'"
                     .into()
             } else {
                 error

@@ -27,7 +27,7 @@ pub fn resolve(from: &Target, location: &[u8]) -> Result<Option<Redirect>, &'sta
         return Err(MALFORMED);
     }
     let authority = match parts.authority {
-        Some(text) => on_same_host(&from.authority, text)?,
+        Some(text) => on_same_host(from, text)?,
         None if parts.scheme.is_some() => None,
         None => Some(from.authority.clone()),
     };
@@ -54,22 +54,26 @@ pub fn resolve(from: &Target, location: &[u8]) -> Result<Option<Redirect>, &'sta
             authority,
             path,
             query,
+            is_hostless: from.is_hostless,
         },
         absolute: parts.scheme.is_some(),
     }))
 }
 
 /// `None` for another host, whose name and port need only look like ones.
-fn on_same_host(from: &Authority, text: &[u8]) -> Result<Option<Authority>, &'static str> {
+fn on_same_host(from: &Target, text: &[u8]) -> Result<Option<Authority>, &'static str> {
     let (credentials, host, port) = url::split_authority(text);
     let well_formed = url::escapes_are_valid(text)
         && !text.iter().any(|byte| b" \\^`{|}".contains(byte))
         && credentials.is_none_or(<[u8]>::is_ascii)
         && (!host.starts_with(b"[") || host.ends_with(b"]"))
         && port.iter().all(u8::is_ascii_digit);
+    let is_loopback =
+        host.eq_ignore_ascii_case(b"localhost") || matches!(host, b"127.0.0.1" | b"[::1]");
     if !well_formed {
         Err(MALFORMED)
-    } else if url::parse_host(host) == Ok(&from.host) {
+    } else if url::parse_host(host) == Ok(&from.authority.host) || (from.is_hostless && is_loopback)
+    {
         Authority::parse(text).map(Some).map_err(|_| MALFORMED)
     } else {
         Ok(None)

@@ -40,7 +40,7 @@ def parse(title, text):
         return found.groups()
 
     program, *options, separator = json.loads(*find(r"^ENTRYPOINT (\[.*?\])$"))
-    assert (program, separator) == ("drainit", "--"), title
+    assert (program, separator) == ("/drainit", "--"), title
     stop_signal = re.search(r"^STOPSIGNAL (\w+)$", text, re.MULTILINE)
     request = signal.Signals[stop_signal[1]] if stop_signal else signal.SIGTERM
     codes = find(r"^Exit code: (\d+) direct, (\d+) behind a shell\.")
