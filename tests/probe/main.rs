@@ -8,6 +8,7 @@ mod grpc_request;
 mod http2;
 mod http_failures;
 mod http_request;
+mod isolation;
 mod kubelet_verdicts;
 mod redirects;
 mod server;

@@ -172,10 +172,7 @@ impl Launch {
             .stdout(copy())
             .stderr(stderr.unwrap_or_else(copy));
         let guard = FORK_OR_WRITE.lock();
-        let outside = command.spawn().expect(
-            "cannot start a PID namespace: these tests need root, or unprivileged user namespaces \
-             (on Ubuntu: sysctl kernel.apparmor_restrict_unprivileged_userns=0)",
-        );
+        let outside = command.spawn().expect(namespace::NEEDED);
         drop((guard, command, theirs));
 
         let output = Arc::new(Mutex::new(Vec::new()));

@@ -2,6 +2,7 @@
 
 mod actor;
 mod container;
+#[path = "../../common/namespace.rs"]
 mod namespace;
 mod role;
 

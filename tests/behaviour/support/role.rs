@@ -7,6 +7,7 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
+use nix::sched::{CloneFlags, setns};
 use nix::sys::wait::waitpid;
 use nix::unistd::{self, ForkResult, Pid};
 
@@ -36,7 +37,7 @@ fn play(name: &str, args: &[String]) -> ! {
         panic!("{}", Command::new(&args[0]).args(&args[1..]).exec());
     }
     if let ("visitor", [pid]) = (name, args) {
-        namespace::send_children_to(pid);
+        send_children_to(pid);
         quit(waitpid(fork(|| play(name, &[])), None).map_or(1, |_| 0));
     }
     // SAFETY: the call only asks whether a descriptor is open.
@@ -223,4 +224,19 @@ fn fork(work: impl FnOnce()) -> Pid {
 fn quit(code: i32) -> ! {
     // SAFETY: it only ends the process.
     unsafe { libc::_exit(code) }
+}
+
+/// Our next children are born in the PID namespace of this process.
+fn send_children_to(pid: &str) {
+    let join = |kind| {
+        setns(
+            std::fs::File::open(format!("/proc/{pid}/ns/{kind}")).unwrap(),
+            CloneFlags::empty(),
+        )
+        .unwrap()
+    };
+    if !unistd::geteuid().is_root() {
+        join("user");
+    }
+    join("pid");
 }

@@ -4,11 +4,14 @@ use std::io;
 use std::path::Path;
 
 use nix::mount::{MsFlags, mount};
-use nix::sched::{CloneFlags, setns, unshare};
+use nix::sched::{CloneFlags, unshare};
 use nix::sys::prctl::set_pdeathsig;
 use nix::sys::signal::Signal::SIGKILL;
 use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::{ForkResult, fork, getegid, geteuid};
+
+pub const NEEDED: &str = "cannot start a PID namespace: these tests need root, or unprivileged user namespaces \
+                          (on Ubuntu: sysctl kernel.apparmor_restrict_unprivileged_userns=0)";
 
 /// Returns in a new process that is PID 1 of new PID and mount namespaces, with its own `/proc`.
 /// The caller stays outside, writes that process's id to `pid_file`, and exits as it does.
@@ -58,19 +61,4 @@ pub fn enter(pid_file: &Path) -> io::Result<()> {
         flags,
         None::<&str>,
     )?)
-}
-
-/// Our next children are born in the PID namespace of this process.
-pub fn send_children_to(pid: &str) {
-    let join = |kind| {
-        setns(
-            std::fs::File::open(format!("/proc/{pid}/ns/{kind}")).unwrap(),
-            CloneFlags::empty(),
-        )
-        .unwrap()
-    };
-    if !geteuid().is_root() {
-        join("user");
-    }
-    join("pid");
 }
