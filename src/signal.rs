@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use crate::process::Pid;
 use crate::text::decimal;
 
 /// A signal from 1 to 64.
@@ -136,6 +137,8 @@ pub struct Received {
     pub value: Option<usize>,
     /// A terminal sent it, for a key or a resize.
     pub typed: bool,
+    /// For SIGCHLD, the child.
+    pub sender: Option<Pid>,
 }
 
 #[cfg(test)]

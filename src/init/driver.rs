@@ -70,7 +70,13 @@ impl Driver<'_> {
             due => due.map(|due| due.saturating_sub(self.started.elapsed())),
         };
         match signals::wait(SignalSet::ALL, timeout) {
-            Some(received) if received.signal == Signal::CHLD => return Continue(true),
+            Some(received) if received.signal == Signal::CHLD => {
+                // The commonest wake-up. The signal names the orphan, which saves asking who it is.
+                if let Some(orphan) = received.sender.filter(|&pid| self.is_routine(pid)) {
+                    children::reap_if_ended(orphan);
+                }
+                return Continue(true);
+            }
             Some(received) => {
                 debug!("received {}", received.signal);
                 self.job.on_signal(received, self.command);
@@ -119,6 +125,12 @@ impl Driver<'_> {
             }
         }
         Continue(true)
+    }
+
+    /// Whether nobody cares how this child ends: an orphan, while the application runs.
+    fn is_routine(&self, pid: Pid) -> bool {
+        let is_logged = self.config.warns_on_reap || log::max_level() >= log::Level::Debug;
+        pid != self.command && self.machine.next_tick().is_none() && !is_logged
     }
 
     fn is_command(&self, pid: Pid) -> bool {

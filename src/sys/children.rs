@@ -43,6 +43,11 @@ pub fn news() -> News {
     }
 }
 
+/// Removes a child if it has ended, without a look at how.
+pub fn reap_if_ended(pid: Pid) {
+    let _ = waitid(libc::P_PID, pid.raw(), libc::WEXITED | libc::WNOHANG);
+}
+
 /// Removes a child that has ended, or is about to.
 pub fn reap(pid: Pid) {
     let _ = waitid(libc::P_PID, pid.raw(), libc::WEXITED);

@@ -2,6 +2,8 @@
 //!
 //! It reads every process, because many kernels are built without `/proc/PID/task/TID/children`.
 
+use std::cell::LazyCell;
+
 use super::pipes;
 use super::procfs::{self, Stat};
 use crate::process::{Pid, Process};
@@ -14,7 +16,8 @@ const YOUTH_TICKS: u64 = 100;
 pub fn list(stop_signal: Signal) -> Option<Vec<Process>> {
     let own_pid = nix::unistd::getpid().as_raw();
     let family = family_of(own_pid)?;
-    let young_since = procfs::uptime().map_or(u64::MAX, |now| now.saturating_sub(YOUTH_TICKS));
+    let young_since =
+        LazyCell::new(|| procfs::uptime().map_or(u64::MAX, |now| now.saturating_sub(YOUTH_TICKS)));
     let live = family
         .into_iter()
         .filter(|stat| !stat.ended)
@@ -28,7 +31,7 @@ pub fn list(stop_signal: Signal) -> Option<Vec<Process>> {
                 name: stat.name,
                 input: None,
                 outputs: Vec::new(),
-                is_starting: stat.busy && stat.started >= young_since,
+                is_starting: stat.busy && stat.started >= *young_since,
             })
         });
     let mut processes: Vec<Process> = live.collect();
@@ -41,14 +44,18 @@ fn family_of(ancestor: i32) -> Option<Vec<Stat>> {
     if !procfs::is_usable() {
         return None;
     }
-    let mut all: Vec<Stat> = procfs::pids()?.into_iter().filter_map(Stat::read).collect();
+    let mut all: Vec<Stat> = procfs::pids()?
+        .into_iter()
+        .filter(|&pid| pid != ancestor)
+        .filter_map(Stat::read)
+        .collect();
     let index_of = |all: &[Stat], pid: i32| all.binary_search_by_key(&pid, |stat| stat.pid).ok();
 
     // A parent that ended in the middle of the listing has left its child to somebody else.
     for index in 0..all.len() {
-        let orphan = all
-            .get(index)
-            .filter(|stat| stat.parent != 0 && index_of(&all, stat.parent).is_none());
+        let orphan = all.get(index).filter(|stat| {
+            ![0, ancestor].contains(&stat.parent) && index_of(&all, stat.parent).is_none()
+        });
         if let (Some(fresh), Some(stale)) = (
             orphan.and_then(|stat| Stat::read(stat.pid)),
             all.get_mut(index),

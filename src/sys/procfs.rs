@@ -1,7 +1,7 @@
 //! Reading `/proc`. A process may vanish at any moment, so every answer is optional.
 
 use std::fmt::{self, Display, Formatter};
-use std::os::unix::ffi::OsStrExt;
+use std::os::fd::AsRawFd;
 
 use nix::fcntl::{OFlag, open};
 use nix::sys::stat::Mode;
@@ -32,9 +32,24 @@ pub fn read(process: &dyn Display, file: &str) -> Option<Vec<u8>> {
 
 /// Every visible process. The kernel lists them in ascending order.
 pub fn pids() -> Option<Vec<i32>> {
-    let mut pids = Vec::new();
-    for entry in std::fs::read_dir("/proc").ok()? {
-        pids.extend(decimal::<i32>(entry.ok()?.file_name().as_bytes()));
+    // `read_dir` would start libc's allocator, which costs more than the listing.
+    let flags = OFlag::O_RDONLY | OFlag::O_DIRECTORY | OFlag::O_CLOEXEC;
+    let folder = open(c"/proc", flags, Mode::empty()).ok()?;
+    let (mut pids, mut buffer) = (Vec::new(), [0u8; 4096]);
+    loop {
+        let (fd, room) = (folder.as_raw_fd(), buffer.len());
+        // SAFETY: the buffer has the size given.
+        let length = unsafe { libc::syscall(libc::SYS_getdents64, fd, buffer.as_mut_ptr(), room) };
+        let mut entries = buffer.get(..usize::try_from(length).ok()?)?;
+        if entries.is_empty() {
+            break;
+        }
+        // A `linux_dirent64` has its length at byte 16, and its name from byte 19.
+        while let Some(&[low, high]) = entries.get(16..18) {
+            let (entry, rest) = entries.split_at_checked(u16::from_ne_bytes([low, high]).into())?;
+            pids.extend(decimal::<i32>(split_once(entry.get(19..)?, 0)?.0));
+            entries = rest;
+        }
     }
     Some(pids)
 }

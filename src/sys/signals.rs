@@ -113,6 +113,7 @@ pub fn wait(set: SignalSet, timeout: Option<Duration>) -> Option<Received> {
         signal,
         value: (info.si_code == libc::SI_QUEUE).then_some(value),
         typed: terminal_sends_it && info.si_code == libc::SI_KERNEL,
+        sender: Pid::new(sender),
     })
 }
 

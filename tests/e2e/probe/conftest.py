@@ -4,7 +4,7 @@ import pytest
 from harness import accepts, free_port, require, wait_until
 
 from .certificates import Certificates
-from .verdict import Probe
+from .verdict import ISOLATED, Probe
 
 NGINX = """
 daemon off; master_process off; pid nginx.pid; error_log stderr;
@@ -21,12 +21,12 @@ http {
 
 @pytest.fixture
 def probe(drainit):
-    return Probe(drainit)
+    return Probe(*ISOLATED, drainit)
 
 
 @pytest.fixture
 def tls_probe(drainit_tls):
-    return Probe(drainit_tls)
+    return Probe(*ISOLATED, drainit_tls)
 
 
 @pytest.fixture(scope="session")

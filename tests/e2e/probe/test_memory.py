@@ -7,9 +7,9 @@ import threading
 
 import pytest
 
-from .verdict import Probe
+from .verdict import ISOLATED, Probe
 
-LIMIT = ["prlimit", "--as=8000000"]
+LIMIT = [*ISOLATED, "prlimit", "--as=8000000"]
 OK = b"HTTP/1.1 200 OK\r\n"
 
 

@@ -154,6 +154,7 @@ fn a_typed_signal_goes_straight_to_the_group() {
         signal: INT,
         value: None,
         typed: true,
+        sender: None,
     });
     assert_eq!((world.got(3), world.next_tick()), (vec![(0, INT)], None));
 }
@@ -169,6 +170,7 @@ fn tinis_way_wakes_a_paused_command_whichever_news_comes_first() {
                 signal: TERM,
                 value: None,
                 typed: false,
+                sender: None,
             }),
         ];
         events.rotate_left(usize::from(!paused_first));

@@ -148,6 +148,7 @@ impl<'a> World<'a> {
             signal,
             value: None,
             typed: false,
+            sender: None,
         });
     }
 
