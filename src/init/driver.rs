@@ -108,10 +108,8 @@ impl Driver<'_> {
                 }
                 News::Paused(pid, signal) if self.is_command(pid) => {
                     debug!("the command was paused by {signal}");
-                    if !self
-                        .job
-                        .on_command_paused(pid, signal, self.machine.stop_was_requested())
-                    {
+                    let stopping = self.machine.stop_was_requested(signals::pending());
+                    if !self.job.on_command_paused(pid, signal, stopping) {
                         self.feed(Event::CommandPaused)?;
                     }
                 }

@@ -51,6 +51,14 @@ fn change_mask(how: libc::c_int, set: SignalSet) -> SignalSet {
     SignalSet(old)
 }
 
+/// The signals that have arrived and that [`wait`] has yet to take.
+pub fn pending() -> SignalSet {
+    let mut set = 0u64;
+    // SAFETY: the pointer leads to a set of the size given.
+    unsafe { libc::syscall(libc::SYS_rt_sigpending, &raw mut set, SET_BYTES) };
+    SignalSet(set)
+}
+
 /// Gives `signal` its default action.
 pub fn reset(signal: Signal) {
     let default = [0u64; 4];

@@ -186,3 +186,19 @@ fn kill_ends_a_draining_background_job_that_wants_the_terminal() {
     kill(init, libc::SIGCONT);
     app.wait_for_end();
 }
+
+#[test]
+fn a_stop_request_that_is_still_pending_keeps_the_job_from_stopping() {
+    // The kernel hands over CHLD before a signal with a higher number.
+    let mut container = shell("drainit --stop-on WINCH --stop-signal TERM actor app &");
+    let mut app = container.actor("app");
+    app.ask(&format!("unblock {} {TERM}", libc::SIGTTIN));
+    let init = status_field(app.pid, "PPid").parse().unwrap();
+    kill(init, libc::SIGSTOP);
+    wait_until_job_stops(&app);
+    app.tell("read");
+    app.wait_until_paused();
+    kill(init, WINCH);
+    kill(init, libc::SIGCONT);
+    app.wait_for_end();
+}

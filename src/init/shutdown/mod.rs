@@ -24,7 +24,7 @@ use std::time::Duration;
 
 use crate::phase::Phase;
 use crate::process::{Pid, Status};
-use crate::signal::{Received, Signal};
+use crate::signal::{Received, Signal, SignalSet};
 use command::Command;
 pub use notice::Notice;
 pub use policy::{Policy, Scope};
@@ -73,8 +73,12 @@ impl<'a> Shutdown<'a> {
         }
     }
 
-    pub fn stop_was_requested(&self) -> bool {
-        self.requested.is_some()
+    /// Whether a stop request has been handled, or is among the `pending` signals.
+    pub fn stop_was_requested(&self, pending: SignalSet) -> bool {
+        let mut rewritten = pending
+            .iter()
+            .filter_map(|signal| self.policy.rewrite(signal));
+        self.requested.is_some() || rewritten.any(|signal| self.policy.stop_on.contains(signal))
     }
 
     /// When [`Event::Tick`] is next due. Never, while the application runs.
