@@ -4,7 +4,9 @@ mod diagnosis;
 pub mod elf;
 mod program;
 
+use std::cell::OnceCell;
 use std::ffi::{CStr, CString};
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::os::fd::BorrowedFd;
 
 use nix::errno::Errno;
@@ -15,8 +17,9 @@ use nix::unistd::{self, dup2_stderr, dup2_stdin, dup2_stdout, getpid, setpgid};
 use crate::env::{self, Env};
 use crate::process::Pid;
 use crate::signal::SignalSet;
+use crate::sys::exec::{Strings, exec};
 use crate::sys::spawn::{self, spawn};
-use crate::sys::{exec::exec, signals, terminal::Terminal};
+use crate::sys::{signals, terminal::Terminal};
 pub use diagnosis::{Failure, Kind, has_crlf_script};
 
 /// Runs a text file that has no `#!` line.
@@ -42,19 +45,35 @@ pub struct Setup<'a> {
 /// Starts `words`, and returns once the program has been exec'd.
 pub fn start(words: &[CString], env: &Env<'_>, setup: &Setup<'_>) -> Result<Pid, Failure> {
     let name = words.first().map_or(c"", CString::as_c_str);
+    // What the child needs is owned here: it shares our heap, and frees nothing when it execs.
+    let paths: Vec<CString> = program::candidates(name, env).collect();
+    let words = words.iter().map(CString::as_c_str);
+    let argv = Strings::new(words.clone());
+    let mut script_argv = Strings::new(std::iter::once(SHELL).chain(words));
+    let listen_pid = OnceCell::new();
+    let mut entries = Strings::new(env.entries().iter().copied());
+
     let mut child = || {
         setup.apply();
-        let listen_pid = setup
-            .takes_sockets
-            .then(|| CString::new(format!("LISTEN_PID={}", getpid())));
-        let entries: Vec<&CStr> = (env.entries().iter())
-            .map(|&entry| match &listen_pid {
-                Some(Ok(own)) if env::value_of(entry, b"LISTEN_PID").is_some() => own,
-                _ => entry,
-            })
-            .collect();
-        search_and_exec(program::candidates(name, env), words, &|path, argv| {
-            exec(path, argv, &entries, setup.mask)
+        if setup.takes_sockets
+            && let Ok(own) =
+                listen_pid.get_or_init(|| CString::new(format!("LISTEN_PID={}", getpid())))
+        {
+            for (index, entry) in env.entries().iter().enumerate() {
+                if env::value_of(entry, b"LISTEN_PID").is_some() {
+                    entries.set(index, own);
+                }
+            }
+        }
+        search(&paths, |path| {
+            match exec(path, &argv, &entries, setup.mask) {
+                Errno::ENOEXEC if program::is_plain_script(path) => {
+                    script_argv.set(1, path);
+                    Break(exec(SHELL, &script_argv, &entries, setup.mask))
+                }
+                errno @ (Errno::EACCES | Errno::ENOENT | Errno::ENOTDIR) => Continue(errno),
+                errno => Break(errno),
+            }
         })
     };
     spawn(&mut child).map_err(|error| match error {
@@ -87,23 +106,16 @@ impl Setup<'_> {
 }
 
 /// Tries each path in turn, and picks the error to report as `execvp` does.
-fn search_and_exec(
-    paths: impl Iterator<Item = CString>,
-    words: &[CString],
-    exec: &dyn Fn(&CStr, &[&CStr]) -> Errno,
+fn search<'a>(
+    paths: &'a [CString],
+    mut attempt: impl FnMut(&'a CStr) -> ControlFlow<Errno, Errno>,
 ) -> Errno {
     let mut error = Errno::ENOENT;
-    let argv: Vec<&CStr> = words.iter().map(CString::as_c_str).collect();
     for path in paths {
-        let errno = exec(&path, &argv);
-        match errno {
-            Errno::ENOEXEC if program::is_plain_script(&path) => {
-                let argv = [&[SHELL, &path], argv.get(1..).unwrap_or_default()].concat();
-                return exec(SHELL, &argv);
-            }
-            Errno::EACCES | Errno::ENOENT | Errno::ENOTDIR if error == Errno::EACCES => {}
-            Errno::EACCES | Errno::ENOENT | Errno::ENOTDIR => error = errno,
-            _ => return errno,
+        match attempt(path) {
+            Break(errno) => return errno,
+            Continue(_) if error == Errno::EACCES => {}
+            Continue(errno) => error = errno,
         }
     }
     error

@@ -32,9 +32,11 @@ pub fn check(words: &[CString], env: &Env, deadline: Deadline) -> Result<(), Str
     let cannot_pipe = |errno: Errno| format!("cannot make a pipe: {}", os_error(errno));
     let (pipe, writer) = pipe2(OFlag::O_CLOEXEC).map_err(cannot_pipe)?;
     fcntl(&pipe, FcntlArg::F_SETFL(OFlag::O_NONBLOCK)).map_err(cannot_pipe)?;
+    // The writer may have the number of a standard descriptor that we lack. A clone never does.
+    let clone = (writer.try_clone()).map_err(|error| format!("cannot make a pipe: {error}"))?;
     let setup = Setup {
         no_input: true,
-        output: Some(writer.as_fd()),
+        output: Some(clone.as_fd()),
         ..Setup::default()
     };
     // The arguments stay out of the line, as they may hold a password: even those that were
@@ -48,7 +50,7 @@ pub fn check(words: &[CString], env: &Env, deadline: Deadline) -> Result<(), Str
         ),
         _ => failure.message,
     })?;
-    drop(writer);
+    drop((writer, clone));
 
     let mut output = Output {
         pipe: Some(pipe),

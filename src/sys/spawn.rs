@@ -20,7 +20,8 @@ pub enum Error {
 }
 
 /// Runs `exec` in a new process, and returns once that process has exec'd. `exec` returns only when
-/// it fails. It borrows our memory while this thread sleeps, as after `vfork`.
+/// it fails. It borrows our memory while this thread sleeps, as after `vfork`, so whatever
+/// it holds at the exec is never freed.
 pub fn spawn(exec: &mut dyn FnMut() -> Errno) -> Result<Pid, Error> {
     // The verdict comes through a pipe, not through memory, because emulators turn vfork into fork.
     let (verdict, report) = pipe2(OFlag::O_CLOEXEC).map_err(Error::Fork)?;

@@ -113,3 +113,30 @@ fn a_probe_that_is_told_to_stop_kills_the_group_too() {
         wait_for_death(grandchild);
     }
 }
+
+#[test]
+fn the_command_has_its_output_whichever_of_our_descriptors_are_closed() {
+    let inner = bare_probe(&[]).get_program().to_owned();
+    for closed in ["<&- >&-", "<&- 2>&-", ">&- 2>&-", "<&- >&- 2>&-"] {
+        let script =
+            format!("exec \"$0\" probe --timeout 60s -- sh -c 'echo out && echo err >&2' {closed}");
+        probe(&["--", "sh", "-c", &script]).arg(&inner).passes();
+    }
+}
+
+#[test]
+fn an_attempt_leaks_no_copy_of_the_environment() {
+    let scratch = Scratch::new();
+    let file = scratch.file("memory");
+    let script = "grep RssAnon /proc/$PPID/status >>\"$0\"; [ $(wc -l <\"$0\") = 6 ]";
+    let output = probe(&["--wait", "60s", "--", "sh", "-c", script, &file])
+        .envs((0..10_000).map(|number| (format!("V{number}"), "")))
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{output:?}");
+    let kibibytes: Vec<i64> = (fs::read_to_string(file).unwrap().split_whitespace())
+        .filter_map(|word| word.parse().ok())
+        .collect();
+    // Three copies of the pointers alone would be 234 KiB.
+    assert!(kibibytes[5] - kibibytes[2] < 200, "{kibibytes:?}");
+}
