@@ -21,9 +21,10 @@ jobs:
     container:
       image: rust:1.95-bookworm
       options: --privileged --init --cgroupns=host --volume /var/lib/docker
-    env:
-      # The usual socket leads to the runner's engine, which cannot see this container's files or ports.
-      DOCKER_HOST: unix:///run/nested-docker.sock
+      env:
+        # The usual socket leads to the runner's engine, which cannot see this container's files or ports.
+        # In the job's own `env`, this would also redirect the `docker exec` that starts each step.
+        DOCKER_HOST: unix:///run/nested-docker.sock
     steps:
       - uses: actions/checkout@v5
         with:
