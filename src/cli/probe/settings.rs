@@ -10,6 +10,8 @@ use crate::probe::{Client, Header, Probe, Protocol, Statuses, Target, tls, witho
 
 /// The kubelet's default too.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(1);
+const UNQUOTED_HEADER: &str =
+    "a target is invalid; if it is part of a header, quote it, as in -H 'Name: value'";
 
 pub fn read(given: &Given) -> Result<Probe, String> {
     let client = Client {
@@ -102,16 +104,14 @@ fn targets(given: &Given, client: &Client) -> Result<Vec<Target>, String> {
     }
     let mut targets = Vec::new();
     for text in &texts {
-        targets.push(Target::parse(values::bare(text), over_unix_socket).map_err(|error| {
-            // After an unquoted `-H Name: value`, the error would show the value.
-            let may_be_a_value = client.headers.iter().any(|header| header.value.is_empty() || !text.contains(&b':'));
-if may_be_a_value {
-"a target is invalid; if it is part of a header, quote it, as in -H 'Name: value'"
-                    .into()
-            } else {
-                error
-            }
-        })?);
+        // After an unquoted `-H Name: value`, the error would show the value.
+        let may_be_a_value =
+            (client.headers.iter()).any(|header| header.value.is_empty() || !text.contains(&b':'));
+        match Target::parse(values::bare(text), over_unix_socket) {
+            Ok(target) => targets.push(target),
+            Err(_) if may_be_a_value => return Err(UNQUOTED_HEADER.into()),
+            Err(error) => return Err(error),
+        }
     }
     Ok(targets)
 }
