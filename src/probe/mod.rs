@@ -152,7 +152,7 @@ fn check_phase() -> Result<(), Failure> {
         Some(Phase::Run) => return Ok(()),
         Some(Phase::Drain) => ("the container is draining", true),
         Some(Phase::Stop) => ("the container is stopping", true),
-        None if procfs::read(&"self", "stat").is_none() => (
+        None if procfs::read(&"self", "status").is_none() => (
             "/proc is not mounted, so no drainit init can be found",
             false,
         ),

@@ -102,6 +102,7 @@ fn readiness_fails_from_the_start_of_the_drain_even_in_the_middle_of_a_check() {
     let check = container.actor("check");
     container.signal(TERM);
     container.wait_for_phase("drain");
+    container.wait_for_output("draining for");
     check.exit(0);
     let _app = container.actor("app");
     container.wait_for_output(
