@@ -2,6 +2,7 @@
 
 mod expand;
 pub mod init;
+mod mentions;
 mod options;
 pub mod probe;
 pub mod tini;

@@ -6,6 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use clap::builder::ValueParser;
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
+use super::mentions::mentions;
 use super::usage;
 use super::values::{self, Expected};
 use crate::env::Env;
@@ -143,7 +144,7 @@ impl<'a> Given<'a> {
             command => return Ok(command),
         }
         let words = args.iter().map(|arg| OsStr::from_bytes(arg.to_bytes()));
-        let flags = parser(as_tini)
+        let flags = parser(as_tini, |option| mentions(args, option.flag, option.short))
             .try_get_matches_from(words)
             .map_err(|error| usage::describe(&error))?;
         let command_length = flags
@@ -269,7 +270,7 @@ pub fn invalid(name: &str, text: &[u8], expected: Expected) -> String {
     )
 }
 
-fn parser(as_tini: bool) -> Command {
+fn parser(as_tini: bool, is_needed: impl Fn(&Opt) -> bool) -> Command {
     let takes_text = |arg: Arg| {
         arg.action(ArgAction::Append)
             .value_parser(ValueParser::os_string())
@@ -277,7 +278,10 @@ fn parser(as_tini: bool) -> Command {
     let mut parser = Command::new("drainit")
         .no_binary_name(true)
         .disable_help_flag(true);
-    for option in ALL.iter().filter(|option| option.in_tini || !as_tini) {
+    for option in ALL
+        .iter()
+        .filter(|option| (option.in_tini || !as_tini) && is_needed(option))
+    {
         let mut arg = Arg::new(option.flag).short(option.short);
         if let Some(long) = option.flag.strip_prefix("--").filter(|_| !as_tini) {
             arg = arg.long(long);
@@ -307,6 +311,39 @@ mod tests {
                 "{}",
                 option.flag
             );
+        }
+    }
+
+    #[test]
+    fn leaving_out_unmentioned_options_changes_nothing() {
+        let mut pieces = vec![" "; 20];
+        pieces.extend(ALL.iter().map(|option| option.flag));
+        pieces.extend([
+            " -", " --", "=", "e", "r", "h", "P", "v", "1", " app", " -g ",
+        ]);
+        for (text, as_tini) in crate::cli::random_text(&pieces).zip([false, true].iter().cycle()) {
+            let words: Vec<_> = (text.split(|&byte| byte == b' '))
+                .filter_map(|word| std::ffi::CString::new(word).ok())
+                .filter(|word| !word.is_empty())
+                .collect();
+            let args: Vec<&CStr> = words.iter().map(AsRef::as_ref).collect();
+            let read = |is_needed: &dyn Fn(&Opt) -> bool| {
+                let words = args.iter().map(|arg| OsStr::from_bytes(arg.to_bytes()));
+                let flags = parser(*as_tini, is_needed).try_get_matches_from(words);
+                let flags = flags.map_err(|error| usage::describe(&error))?;
+                let command = flags.get_raw(COMMAND).map(|words| words.len());
+                let given = Given {
+                    flags: Some(flags),
+                    variables: Vec::new(),
+                };
+                let options = ALL.iter().filter(|option| given.has_flag(option));
+                let values: Vec<_> = options
+                    .map(|option| (option.flag, given.flag_values(option)))
+                    .collect();
+                Ok::<_, String>(format!("{values:?} {command:?}"))
+            };
+            let mentioned = |option: &Opt| mentions(&args, option.flag, option.short);
+            assert_eq!(read(&mentioned), read(&|_| true), "{args:?}");
         }
     }
 

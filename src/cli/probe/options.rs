@@ -7,6 +7,7 @@ use clap::builder::ValueParser;
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
 use crate::cli::expand::expand;
+use crate::cli::mentions::mentions;
 use crate::cli::{options as init, usage};
 use crate::env::Env;
 
@@ -58,8 +59,8 @@ impl<'a> Given<'a> {
         };
         // A probe that has no option need not pay for building a parser.
         if words.iter().any(|word| word.to_bytes().starts_with(b"-")) {
-            let words = words.iter().map(|word| OsStr::from_bytes(word.to_bytes()));
-            let flags = parser().try_get_matches_from(words).map_err(|error| {
+            let texts = words.iter().map(|word| OsStr::from_bytes(word.to_bytes()));
+            let flags = parser(words).try_get_matches_from(texts).map_err(|error| {
                 format!("{}; see drainit probe --help", usage::describe(&error))
             })?;
             given.flags = Some(flags);
@@ -116,28 +117,30 @@ fn bytes<'a>(words: &[&'a CStr]) -> Vec<&'a [u8]> {
     words.iter().map(|word| word.to_bytes()).collect()
 }
 
-fn parser() -> Command {
+fn parser(words: &[&CStr]) -> Command {
     let takes_text = |arg: Arg| {
         arg.action(ArgAction::Append)
             .value_parser(ValueParser::os_string())
     };
-    let named = |flag: &'static str| {
-        Arg::new(flag)
-            .long(flag.strip_prefix("--").unwrap_or(flag))
-            .short(match flag {
-                HEADER => Some('H'),
-                HELP => Some('h'),
-                _ => None,
-            })
-    };
     let mut parser = Command::new("probe")
         .no_binary_name(true)
         .disable_help_flag(true);
-    for flag in SWITCHES {
-        parser = parser.arg(named(flag).action(ArgAction::Count));
-    }
-    for flag in WITH_VALUE {
-        parser = parser.arg(takes_text(named(flag)).allow_negative_numbers(true));
+    for &flag in SWITCHES.iter().chain(&WITH_VALUE) {
+        let short = match flag {
+            HEADER => Some('H'),
+            HELP => Some('h'),
+            _ => None,
+        };
+        if mentions(words, flag, short) {
+            let arg = Arg::new(flag)
+                .long(flag.strip_prefix("--").unwrap_or(flag))
+                .short(short);
+            parser = parser.arg(if SWITCHES.contains(&flag) {
+                arg.action(ArgAction::Count)
+            } else {
+                takes_text(arg).allow_negative_numbers(true)
+            });
+        }
     }
     parser.arg(takes_text(Arg::new(TARGETS)))
 }
