@@ -12,6 +12,10 @@ use crate::sampling::medians;
 use crate::table::{Row, Unit};
 use crate::workload::{Offspring, Workload};
 
+/// The README's command line. Any flag brings in the parser.
+const FLAG: &[&str] = &["--drain-delay", "5s"];
+const WITH_FLAG: &str = "The same with `--drain-delay 5s`";
+
 /// A row from one figure for each of `INITS`.
 fn row(measure: &str, unit: Unit, figures: &[f64]) -> Row {
     let peers = INITS.into_iter().zip(figures.iter().copied()).skip(1);
@@ -44,7 +48,7 @@ pub fn size(programs: &Programs) -> Result<Vec<Row>> {
 
 pub fn start_to_exit(programs: &Programs) -> Result<Vec<Row>> {
     let mut commands = INITS.map(|init| programs.under(init, &[], &[])).to_vec();
-    commands.push(programs.under("drainit", &["--drain-delay", "5s"], &[]));
+    commands.push(programs.under("drainit", FLAG, &[]));
     commands.push(programs.command("workload", &[]));
     let [mut times] = medians(&commands, 2000, |command| Ok([Container::time(command)?]))?;
 
@@ -52,7 +56,7 @@ pub fn start_to_exit(programs: &Programs) -> Result<Vec<Row>> {
     times.truncate(INITS.len());
     let plain = against_best("Start to exit", Unit::Micros, &times);
     times[0] = with_flag;
-    let flagged = against_best("The same with `--drain-delay 5s`", Unit::Micros, &times);
+    let flagged = against_best(WITH_FLAG, Unit::Micros, &times);
     Ok(vec![
         plain.beside([("no init", alone)]).targets(0.9, 0.75),
         flagged.targets(0.9, 0.75),
@@ -60,8 +64,10 @@ pub fn start_to_exit(programs: &Programs) -> Result<Vec<Row>> {
 }
 
 pub fn at_rest(programs: &Programs) -> Result<Vec<Row>> {
-    let [resident, dirty] = medians(&INITS, 101, |init| {
-        let workload = Workload::start(programs, init)?;
+    let mut lines = INITS.map(|init| (init, &[][..])).to_vec();
+    lines.push(("drainit", FLAG));
+    let [resident, dirty] = medians(&lines, 101, |(init, options)| {
+        let workload = Workload::start_with(programs, init, options)?;
         let memory = |name| workload.init.figure("smaps_rollup", name);
         let figures = [memory("Rss")?, memory("Private_Dirty")?];
         workload.finish()?;
@@ -77,9 +83,12 @@ pub fn at_rest(programs: &Programs) -> Result<Vec<Row>> {
         wake_ups.push(sleeps(&workload)? - before);
         workload.finish()?;
     }
+    let with_flag = |figures: &[f64]| against_tini(WITH_FLAG, &[figures[INITS.len()], figures[1]]);
     Ok(vec![
         against_tini("RSS at rest, to tini-static", &resident).targets(0.6, 0.35),
+        with_flag(&resident).targets(0.6, 0.35),
         against_tini("Private dirty memory, to tini-static", &dirty).targets(1.0, 0.6),
+        with_flag(&dirty).targets(1.0, 0.6),
         row("Wake-ups in 10 s", Unit::Count, &wake_ups).targets(0.0, 0.0),
     ])
 }

@@ -35,6 +35,7 @@ pub fn http(programs: &Programs) -> Result<Vec<Row>> {
         programs.command("drainit", &["probe", &url]),
         programs.command("busybox", &["wget", "-q", "-O", "/dev/null", &url]),
         programs.command("curl", &["-fsS", "-o", "/dev/null", &url]),
+        programs.command("drainit", &["probe", "--timeout", "2s", &url]),
     ];
     let [times] = medians(&commands, 1000, |command| {
         let time = Container::time(command)?;
@@ -43,12 +44,25 @@ pub fn http(programs: &Programs) -> Result<Vec<Row>> {
             count => Err(format!("{} made {count} requests", command[0]).into()),
         }
     })?;
-    let row = |peer, time| {
-        let row = Row::new(&format!("HTTP probe, to {peer}"), Unit::Micros, times[0]);
+    let row = |measure, ours, peer, time| {
+        let row = Row::new(measure, Unit::Micros, ours);
         row.beside([(peer, time)]).ratio_to(time)
     };
     Ok(vec![
-        row("busybox wget", times[1]).targets(0.9, 0.6),
-        row("curl", times[2]).targets(0.2, 0.1),
+        row(
+            "HTTP probe, to busybox wget",
+            times[0],
+            "busybox wget",
+            times[1],
+        )
+        .targets(0.9, 0.6),
+        row(
+            "The same with `--timeout 2s`",
+            times[3],
+            "busybox wget",
+            times[1],
+        )
+        .targets(0.9, 0.6),
+        row("HTTP probe, to curl", times[0], "curl", times[2]).targets(0.2, 0.1),
     ])
 }

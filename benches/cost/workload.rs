@@ -26,7 +26,11 @@ pub struct Workload {
 
 impl Workload {
     pub fn start(programs: &Programs, init: &str) -> Result<Self> {
-        let command = programs.under(init, &[], &["serve"]);
+        Self::start_with(programs, init, &[])
+    }
+
+    pub fn start_with(programs: &Programs, init: &str, options: &[&str]) -> Result<Self> {
+        let command = programs.under(init, options, &["serve"]);
         let mut workload = Self {
             init: Container::start(&command)?,
             leftovers: 0,
