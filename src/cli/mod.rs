@@ -1,8 +1,8 @@
 //! From the command line and the environment to validated settings.
 
 mod expand;
+mod flags;
 pub mod init;
-mod mentions;
 mod options;
 pub mod probe;
 pub mod tini;

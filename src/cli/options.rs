@@ -1,16 +1,11 @@
 //! The init's options, and finding each one's text among the flags and the variables.
 
-use std::ffi::{CStr, OsStr};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::CStr;
 
-use clap::builder::ValueParser;
-use clap::{Arg, ArgAction, ArgMatches, Command};
-
-use super::mentions::mentions;
-use super::usage;
+use super::flags::{Flag, Flags, Operands};
 use super::values::{self, Expected};
 use crate::env::Env;
-use crate::text::{Quoted, decimal, split_once};
+use crate::text::{Quoted, split_once};
 
 pub struct Opt {
     /// As it is written: `--grace`, `-g`.
@@ -106,11 +101,14 @@ static ALL: [Opt; 21] = [
 ];
 
 pub const LOG_VARIABLE: &str = "DRAINIT_LOG";
-const COMMAND: &str = "command";
+const COMMAND: Operands = Operands {
+    name: "command",
+    end_flags: true,
+};
 
 /// What the user gave, still as text.
 pub struct Given<'a> {
-    flags: Option<ArgMatches>,
+    flags: Flags,
     /// Name and value of each `DRAINIT_` variable that is not empty.
     variables: Vec<(&'a [u8], &'a [u8])>,
 }
@@ -124,7 +122,7 @@ impl<'a> Given<'a> {
             .filter(|entry| entry.starts_with(b"DRAINIT_"));
         let variables = ours.filter_map(|entry| split_once(entry, b'='));
         Self {
-            flags: None,
+            flags: Flags::default(),
             variables: variables
                 .filter(|(_, value)| !values::bare(value).is_empty())
                 .collect(),
@@ -143,16 +141,8 @@ impl<'a> Given<'a> {
             [first, ..] if first.to_bytes().starts_with(b"-") => {}
             command => return Ok(command),
         }
-        let words = args.iter().map(|arg| OsStr::from_bytes(arg.to_bytes()));
-        let flags = parser(as_tini, |option| mentions(args, option.flag, option.short))
-            .try_get_matches_from(words)
-            .map_err(|error| usage::describe(&error))?;
-        let command_length = flags
-            .try_get_raw(COMMAND)
-            .ok()
-            .flatten()
-            .map_or(0, |words| words.len());
-        self.flags = Some(flags);
+        self.flags = Flags::parse(args, known_flags(as_tini), COMMAND)?;
+        let command_length = self.flags.values(COMMAND.name).len();
         Ok(args
             .get(args.len().saturating_sub(command_length)..)
             .unwrap_or_default())
@@ -183,18 +173,11 @@ impl<'a> Given<'a> {
 
     /// How often a flag without a value was given.
     pub fn count(&self, option: &Opt) -> u8 {
-        self.flag_values(option)
-            .first()
-            .and_then(|count| decimal(count))
-            .unwrap_or(0)
+        self.flags.count(option.flag)
     }
 
     pub fn has_flag(&self, option: &Opt) -> bool {
-        if option.takes_value {
-            !self.flag_values(option).is_empty()
-        } else {
-            self.count(option) > 0
-        }
+        self.flags.has(option.flag, option.takes_value)
     }
 
     /// The flag, or else the variable if that is what set the option.
@@ -245,19 +228,11 @@ impl<'a> Given<'a> {
     }
 
     fn texts(&self, option: &Opt) -> Vec<&[u8]> {
-        let mut texts = self.flag_values(option);
+        let mut texts = self.flags.values(option.flag);
         if texts.is_empty() {
             texts.extend(self.variable(option.variable));
         }
         texts
-    }
-
-    fn flag_values(&self, option: &Opt) -> Vec<&[u8]> {
-        let raw = self
-            .flags
-            .as_ref()
-            .and_then(|flags| flags.try_get_raw(option.flag).ok()?);
-        raw.into_iter().flatten().map(OsStr::as_bytes).collect()
     }
 }
 
@@ -270,33 +245,14 @@ pub fn invalid(name: &str, text: &[u8], expected: Expected) -> String {
     )
 }
 
-fn parser(as_tini: bool, is_needed: impl Fn(&Opt) -> bool) -> Command {
-    let takes_text = |arg: Arg| {
-        arg.action(ArgAction::Append)
-            .value_parser(ValueParser::os_string())
-    };
-    let mut parser = Command::new("drainit")
-        .no_binary_name(true)
-        .disable_help_flag(true);
-    for option in ALL
-        .iter()
-        .filter(|option| (option.in_tini || !as_tini) && is_needed(option))
-    {
-        let mut arg = Arg::new(option.flag).short(option.short);
-        if let Some(long) = option.flag.strip_prefix("--").filter(|_| !as_tini) {
-            arg = arg.long(long);
-        }
-        parser = parser.arg(if option.takes_value {
-            takes_text(arg).allow_negative_numbers(true)
-        } else {
-            arg.action(ArgAction::Count)
-        });
-    }
-    parser.arg(
-        takes_text(Arg::new(COMMAND))
-            .num_args(1..)
-            .trailing_var_arg(true),
-    )
+fn known_flags(as_tini: bool) -> impl Iterator<Item = Flag> {
+    let known = ALL.iter().filter(move |option| option.in_tini || !as_tini);
+    known.map(move |option| Flag {
+        name: option.flag,
+        short: option.short,
+        has_long: !as_tini,
+        takes_value: option.takes_value,
+    })
 }
 
 #[cfg(test)]
@@ -327,23 +283,18 @@ mod tests {
                 .filter(|word| !word.is_empty())
                 .collect();
             let args: Vec<&CStr> = words.iter().map(AsRef::as_ref).collect();
-            let read = |is_needed: &dyn Fn(&Opt) -> bool| {
-                let words = args.iter().map(|arg| OsStr::from_bytes(arg.to_bytes()));
-                let flags = parser(*as_tini, is_needed).try_get_matches_from(words);
-                let flags = flags.map_err(|error| usage::describe(&error))?;
-                let command = flags.get_raw(COMMAND).map(|words| words.len());
-                let given = Given {
-                    flags: Some(flags),
-                    variables: Vec::new(),
-                };
-                let options = ALL.iter().filter(|option| given.has_flag(option));
+            let read = |flags: Flags| {
+                let options = ALL
+                    .iter()
+                    .filter(|option| flags.has(option.flag, option.takes_value));
                 let values: Vec<_> = options
-                    .map(|option| (option.flag, given.flag_values(option)))
+                    .map(|option| (option.flag, flags.values(option.flag)))
                     .collect();
-                Ok::<_, String>(format!("{values:?} {command:?}"))
+                format!("{values:?} {:?}", flags.values(COMMAND.name))
             };
-            let mentioned = |option: &Opt| mentions(&args, option.flag, option.short);
-            assert_eq!(read(&mentioned), read(&|_| true), "{args:?}");
+            let mentioned = Flags::parse(&args, known_flags(*as_tini), COMMAND);
+            let all = Flags::parse_knowing(&args, &mut known_flags(*as_tini), COMMAND);
+            assert_eq!(mentioned.map(read), all.map(read), "{args:?}");
         }
     }
 

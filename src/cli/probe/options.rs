@@ -1,14 +1,10 @@
 //! The probe's options, and finding each one's text on the command line.
 
-use std::ffi::{CStr, OsStr};
-use std::os::unix::ffi::OsStrExt;
-
-use clap::builder::ValueParser;
-use clap::{Arg, ArgAction, ArgMatches, Command};
+use std::ffi::CStr;
 
 use crate::cli::expand::expand;
-use crate::cli::mentions::mentions;
-use crate::cli::{options as init, usage};
+use crate::cli::flags::{Flag, Flags, Operands};
+use crate::cli::options as init;
 use crate::env::Env;
 
 pub const READY: &str = "--ready";
@@ -35,13 +31,16 @@ const WITH_VALUE: [&str; 8] = [
     KEY,
 ];
 
-const TARGETS: &str = "targets";
+const TARGETS: Operands = Operands {
+    name: "targets",
+    end_flags: false,
+};
 
 /// What the user gave, still as text.
 pub struct Given<'a> {
-    /// `None` when there is no option, and so every word before `--` is a target.
-    flags: Option<ArgMatches>,
-    words: &'a [&'a CStr],
+    flags: Flags,
+    /// The words before `--` when there is no option among them, and so all are targets.
+    plain_targets: Option<&'a [&'a CStr]>,
     command: &'a [&'a CStr],
     /// The variables to expand, with `--expand-env`.
     variables: Option<&'a Env<'a>>,
@@ -52,18 +51,17 @@ impl<'a> Given<'a> {
         let mut halves = args.splitn(2, |&arg| arg == c"--");
         let words = halves.next().unwrap_or_default();
         let mut given = Self {
-            flags: None,
-            words,
+            flags: Flags::default(),
+            plain_targets: None,
             command: halves.next().unwrap_or_default(),
             variables: None,
         };
         // A probe that has no option need not pay for building a parser.
         if words.iter().any(|word| word.to_bytes().starts_with(b"-")) {
-            let texts = words.iter().map(|word| OsStr::from_bytes(word.to_bytes()));
-            let flags = parser(words).try_get_matches_from(texts).map_err(|error| {
-                format!("{}; see drainit probe --help", usage::describe(&error))
-            })?;
-            given.flags = Some(flags);
+            given.flags = Flags::parse(words, known_flags(), TARGETS)
+                .map_err(|error| format!("{error}; see drainit probe --help"))?;
+        } else {
+            given.plain_targets = Some(words);
         }
         if given.has(EXPAND_ENV) || init::Given::from_variables(env).switch(&init::EXPAND_ENV)? {
             given.variables = Some(env);
@@ -72,33 +70,23 @@ impl<'a> Given<'a> {
     }
 
     pub fn has(&self, option: &str) -> bool {
-        // clap gives an absent switch the count of 0.
-        match self.raw(option).as_slice() {
-            [b"0"] => !SWITCHES.contains(&option),
-            values => !values.is_empty(),
-        }
+        self.flags.has(option, !SWITCHES.contains(&option))
     }
 
     /// Every value given for `option`.
     pub fn values(&self, option: &str) -> Result<Vec<Vec<u8>>, String> {
-        self.expanded(&self.raw(option))
+        self.expanded(&self.flags.values(option))
     }
 
     pub fn targets(&self) -> Result<Vec<Vec<u8>>, String> {
-        match self.flags {
-            Some(_) => self.values(TARGETS),
-            None => self.expanded(&bytes(self.words)),
+        match self.plain_targets {
+            Some(words) => self.expanded(&bytes(words)),
+            None => self.values(TARGETS.name),
         }
     }
 
     pub fn command(&self) -> Result<Vec<Vec<u8>>, String> {
         self.expanded(&bytes(self.command))
-    }
-
-    fn raw(&self, option: &str) -> Vec<&[u8]> {
-        let flags = self.flags.as_ref();
-        let raw = flags.and_then(|flags| flags.try_get_raw(option).ok()?);
-        raw.into_iter().flatten().map(OsStr::as_bytes).collect()
     }
 
     fn expanded(&self, words: &[&[u8]]) -> Result<Vec<Vec<u8>>, String> {
@@ -117,32 +105,17 @@ fn bytes<'a>(words: &[&'a CStr]) -> Vec<&'a [u8]> {
     words.iter().map(|word| word.to_bytes()).collect()
 }
 
-fn parser(words: &[&CStr]) -> Command {
-    let takes_text = |arg: Arg| {
-        arg.action(ArgAction::Append)
-            .value_parser(ValueParser::os_string())
-    };
-    let mut parser = Command::new("probe")
-        .no_binary_name(true)
-        .disable_help_flag(true);
-    for &flag in SWITCHES.iter().chain(&WITH_VALUE) {
-        let short = match flag {
+fn known_flags() -> impl Iterator<Item = Flag> {
+    SWITCHES.iter().chain(&WITH_VALUE).map(|&name| Flag {
+        name,
+        short: match name {
             HEADER => Some('H'),
             HELP => Some('h'),
             _ => None,
-        };
-        if mentions(words, flag, short) {
-            let arg = Arg::new(flag)
-                .long(flag.strip_prefix("--").unwrap_or(flag))
-                .short(short);
-            parser = parser.arg(if SWITCHES.contains(&flag) {
-                arg.action(ArgAction::Count)
-            } else {
-                takes_text(arg).allow_negative_numbers(true)
-            });
-        }
-    }
-    parser.arg(takes_text(Arg::new(TARGETS)))
+        },
+        has_long: true,
+        takes_value: !SWITCHES.contains(&name),
+    })
 }
 
 #[cfg(test)]
