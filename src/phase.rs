@@ -3,7 +3,6 @@
 //! A name needs no socket and no writable file, and any user can read it.
 
 use std::ffi::CStr;
-use std::fmt::{self, Display, Formatter};
 
 use crate::sys::procfs;
 
@@ -21,16 +20,6 @@ impl Phase {
             Self::Drain => c"drainit:drain",
             Self::Stop => c"drainit:stop",
         }
-    }
-}
-
-impl Display for Phase {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Run => "run",
-            Self::Drain => "drain",
-            Self::Stop => "stop",
-        })
     }
 }
 

@@ -198,7 +198,7 @@ impl<'a> Reader<'a> {
         if let Some(Ok(signal)) = given
             .variable(opt::STOP_SIGNAL.variable)
             .map(values::incoming_signal)
-            && nix::unistd::getpid().as_raw() != 1
+            && !init::is_pid_1()
         {
             policy.stop_on.insert(signal);
         }

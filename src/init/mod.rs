@@ -23,6 +23,7 @@ use crate::text::Quoted;
 use job::Job;
 pub use pause::pause;
 pub use shutdown::{Policy, Scope};
+pub use surroundings::is_pid_1;
 
 /// The exit code for drainit's own errors.
 pub const OWN_ERROR: u8 = 125;

@@ -8,7 +8,7 @@ use crate::env::Env;
 use crate::sys::procfs;
 use crate::text::{Escaped, decimal};
 
-fn is_pid_1() -> bool {
+pub fn is_pid_1() -> bool {
     getpid().as_raw() == 1
 }
 

@@ -62,9 +62,7 @@ pub(super) fn of_fork(name: &CStr, errno: Errno) -> Failure {
 pub(super) fn of_exec(name: &CStr, env: &Env<'_>, errno: Errno) -> Failure {
     // An error such as a loop of links ends the search, however good a later file is.
     let ends_search = |path: &CString| {
-        ![Errno::ENOENT, Errno::ENOTDIR, Errno::EACCES].contains(&errno)
-            && lstat(&**path).is_ok()
-            && stat(&**path) == Err(errno)
+        !program::search_goes_on(errno) && lstat(&**path).is_ok() && stat(&**path) == Err(errno)
     };
     let Some(path) = program::candidates(name, env)
         .find(ends_search)

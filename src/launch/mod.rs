@@ -71,7 +71,7 @@ pub fn start(words: &[CString], env: &Env<'_>, setup: &Setup<'_>) -> Result<Pid,
                     script_argv.set(1, path);
                     Break(exec(SHELL, &script_argv, &entries, setup.mask))
                 }
-                errno @ (Errno::EACCES | Errno::ENOENT | Errno::ENOTDIR) => Continue(errno),
+                errno if program::search_goes_on(errno) => Continue(errno),
                 errno => Break(errno),
             }
         })

@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, CString};
 
+use nix::errno::Errno;
 use nix::fcntl::{OFlag, open};
 use nix::sys::stat::Mode;
 
@@ -25,6 +26,11 @@ pub fn candidates<'a>(name: &'a CStr, env: &Env<'a>) -> impl Iterator<Item = CSt
             let separator: &[u8] = if folder.is_empty() { b"" } else { b"/" };
             CString::new([folder, separator, name].concat()).ok()
         })
+}
+
+/// Whether the search goes on to the next candidate after this error.
+pub fn search_goes_on(errno: Errno) -> bool {
+    matches!(errno, Errno::EACCES | Errno::ENOENT | Errno::ENOTDIR)
 }
 
 /// As much of a file's start as the kernel looks at. It is empty if the file cannot be read.

@@ -16,7 +16,7 @@ fn no_timer_runs_while_the_application_does() {
     let policy = with_hook(5);
     let mut world = World::new(&policy, Survives);
     world.spawn(3, None, Dies);
-    world.signal(hup());
+    world.signal(HUP);
     world.end(3, 1);
     assert_eq!(world.next_tick(), None);
 }
@@ -108,12 +108,12 @@ fn other_signals_reach_the_command_in_every_phase_and_the_group_with_g() {
         };
         let mut world = World::new(&policy, Survives);
         world.child(3, Survives);
-        world.signal(hup());
+        world.signal(HUP);
         world.signal(TERM);
-        world.signal(hup());
+        world.signal(HUP);
         world.pass(2_000);
-        world.signal(hup());
-        let everything = vec![(0, hup()), (0, hup()), (1_000, TERM), (2_000, hup())];
+        world.signal(HUP);
+        let everything = vec![(0, HUP), (0, HUP), (1_000, TERM), (2_000, HUP)];
         assert_eq!(world.got(COMMAND), everything);
         assert_eq!(
             world.got(3),
@@ -128,14 +128,14 @@ fn other_signals_reach_the_command_in_every_phase_and_the_group_with_g() {
 
 #[test]
 fn a_rewrite_comes_first_and_applies_once() {
-    let rewrites = vec![(hup(), Some(TERM)), (TERM, Some(QUIT)), (INT, None)];
+    let rewrites = vec![(HUP, Some(TERM)), (TERM, Some(QUIT)), (INT, None)];
     let policy = Policy {
         drain_delay: secs(1),
         rewrites,
         ..policy()
     };
     let mut world = World::new(&policy, Survives);
-    for signal in [INT, TERM, hup()] {
+    for signal in [INT, TERM, HUP] {
         world.signal(signal);
         world.pass(5_000);
     }

@@ -16,10 +16,7 @@ const TERM: Signal = Signal::TERM;
 const INT: Signal = Signal::INT;
 const QUIT: Signal = Signal::QUIT;
 const KILL: Signal = Signal::KILL;
-
-fn hup() -> Signal {
-    Signal::new(libc::SIGHUP).unwrap()
-}
+const HUP: Signal = Signal::HUP;
 
 fn policy() -> Policy {
     Policy::default()

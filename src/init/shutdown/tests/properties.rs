@@ -52,7 +52,7 @@ fn nobody_is_signalled_before_the_drain_ends(
     for delivery in world
         .deliveries
         .iter()
-        .filter(|delivery| delivery.signal != hup())
+        .filter(|delivery| delivery.signal != HUP)
     {
         assert!(
             drain_end.is_some_and(|end| delivery.at >= end),
@@ -171,7 +171,7 @@ fn play(world: &mut World<'_>, random: &mut Rng) -> Story {
                 story.in_time |= world.command_end.is_none();
                 world.signal(if random.bool() { TERM } else { INT });
             }
-            (6, _) => world.signal(hup()),
+            (6, _) => world.signal(HUP),
             _ => world.pass(random.u64(..3_000)),
         }
     }
