@@ -24,6 +24,18 @@ fn keeps_last_words(shell: &str, script: &str) {
     }
 }
 
+/// Stops `app | reader` behind a shell.
+#[track_caller]
+pub fn assert_reader_goes_last(mut container: Container, mut app: Actor, mut reader: Actor) {
+    container.signal(TERM);
+    app.expect(TERM);
+    reader.wait_for_adoption();
+    reader.expect_nothing_yet();
+    app.exit(0);
+    reader.finish(TERM, 0);
+    assert_eq!(container.wait(), 143);
+}
+
 #[test]
 fn through_tee() {
     keeps_last_words("sh", "actor app | tee log");
@@ -69,14 +81,8 @@ fn a_backlog_is_worked_off_after_the_command_ends_by_itself() {
 #[test]
 fn a_reader_that_outlives_its_input_is_signalled_last() {
     let mut container = drainit("", "actor app | actor reader").start();
-    let (mut app, mut reader) = (container.actor("app"), container.actor("reader"));
-    container.signal(TERM);
-    app.expect(TERM);
-    reader.wait_for_adoption();
-    reader.expect_nothing_yet();
-    app.exit(0);
-    reader.finish(TERM, 0);
-    assert_eq!(container.wait(), 143);
+    let (app, reader) = (container.actor("app"), container.actor("reader"));
+    assert_reader_goes_last(container, app, reader);
 }
 
 #[test]

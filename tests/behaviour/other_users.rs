@@ -1,5 +1,6 @@
 //! A root init whose application has changed user, with the capabilities that containers lack.
 
+use crate::log_readers::assert_reader_goes_last;
 use crate::support::*;
 
 const CAP_KILL: libc::c_ulong = 5;
@@ -53,12 +54,6 @@ fn a_log_reader_goes_last_although_its_writer_is_another_user() {
             reader.ask("nobody");
             reader.ask("dumpable");
         }
-        container.signal(TERM);
-        app.expect(TERM);
-        reader.wait_for_adoption();
-        reader.expect_nothing_yet();
-        app.exit(0);
-        reader.finish(TERM, 0);
-        assert_eq!(container.wait(), 143);
+        assert_reader_goes_last(container, app, reader);
     }
 }

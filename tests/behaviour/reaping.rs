@@ -71,16 +71,8 @@ fn pause_reaps_and_exits_0_on_term_or_int_under_every_name() {
         let mut visitor = container.visitor();
         visitor.ask("orphans 500");
         container.signal(HUP);
-        let processes = || {
-            let entries = std::fs::read_dir(format!("/proc/{}/root/proc", container.pid))
-                .unwrap()
-                .flatten();
-            entries
-                .filter(|entry| entry.file_name().to_string_lossy().parse::<u32>().is_ok())
-                .count()
-        };
         wait_until("only the init and the visitor are left", || {
-            processes() == 2
+            count_processes(&format!("/proc/{}/root/proc", container.pid)) == 2
         });
         container.signal(signal);
         assert_eq!(container.wait(), 0);

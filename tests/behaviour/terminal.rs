@@ -21,6 +21,12 @@ fn assert_shell_answers(container: &mut Container, number: u32) {
     container.wait_for_output(&format!("answer {}", number + 1));
 }
 
+/// An actor holds every signal, so it first has to let this one act.
+fn press_ctrl_z(container: &mut Container, actor: &mut Actor) {
+    actor.ask(&format!("unblock {}", libc::SIGTSTP));
+    container.type_in(CTRL_Z);
+}
+
 /// Returns the id of the init.
 fn wait_until_job_stops(app: &Actor) -> i32 {
     let init = status_field(app.pid, "PPid").parse().unwrap();
@@ -81,8 +87,7 @@ fn an_interactive_bash_inside_has_job_control() {
             .start();
         container.type_in("actor job\n");
         let mut job = container.actor("job");
-        job.ask(&format!("unblock {}", libc::SIGTSTP));
-        container.type_in(CTRL_Z);
+        press_ctrl_z(&mut container, &mut job);
         container.wait_for_output("Stopped");
         container.type_in("fg; exit\n");
         assert_eq!(job.ask("foreground"), "true");
@@ -97,8 +102,7 @@ fn ctrl_z_never_freezes_a_container() {
     for init in ["drainit", "tini", "drainit drainit", "docker-init tini -s"] {
         let mut container = launch(&format!("{init} actor app")).on_terminal().start();
         let mut app = container.actor("app");
-        app.ask(&format!("unblock {}", libc::SIGTSTP));
-        container.type_in(CTRL_Z);
+        press_ctrl_z(&mut container, &mut app);
         assert_eq!(app.ask("cont"), libc::SIGCONT.to_string());
         container.type_in(CTRL_C);
         app.finish(INT, 0);
@@ -111,8 +115,7 @@ fn from_a_shell_ctrl_z_stops_the_whole_job_and_fg_resumes_it() {
     for init in INITS {
         let mut container = shell(&format!("{init} actor app"));
         let mut app = container.actor("app");
-        app.ask(&format!("unblock {}", libc::SIGTSTP));
-        container.type_in(CTRL_Z);
+        press_ctrl_z(&mut container, &mut app);
         container.wait_for_output("Stopped");
         assert_shell_answers(&mut container, 10);
         app.wait_until_paused();
@@ -126,8 +129,7 @@ fn from_a_shell_ctrl_z_stops_the_whole_job_and_fg_resumes_it() {
 fn after_bg_the_terminal_stays_the_shells_even_at_exit() {
     let mut container = shell("drainit actor app");
     let mut app = container.actor("app");
-    app.ask(&format!("unblock {}", libc::SIGTSTP));
-    container.type_in(CTRL_Z);
+    press_ctrl_z(&mut container, &mut app);
     container.wait_for_output("Stopped");
     container.type_in("bg; wait; echo waited $?\n");
     assert_eq!(app.ask("foreground"), "false");

@@ -82,14 +82,7 @@ fn the_file_is_never_created() {
 #[test]
 fn the_default_is_the_kubelets_path() {
     let own_dev = || {
-        nix::mount::mount(
-            Some("tmpfs"),
-            "/dev",
-            Some("tmpfs"),
-            nix::mount::MsFlags::empty(),
-            None::<&str>,
-        )
-        .unwrap();
+        mount_tmpfs("/dev");
         std::fs::write("/dev/termination-log", "").unwrap();
     };
     let output = launch("sh -c")

@@ -1,20 +1,11 @@
 //! When `/proc` is absent, or another namespace's.
 
-use nix::mount::{MntFlags, MsFlags, mount, umount2};
+use nix::mount::{MntFlags, umount2};
 
 use crate::support::*;
 
 const UNUSABLE: [fn(); 2] = [
-    || {
-        mount(
-            Some("tmpfs"),
-            "/proc",
-            Some("tmpfs"),
-            MsFlags::empty(),
-            None::<&str>,
-        )
-        .unwrap()
-    },
+    || mount_tmpfs("/proc"),
     || umount2("/proc", MntFlags::MNT_DETACH).unwrap(),
 ];
 

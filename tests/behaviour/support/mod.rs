@@ -97,6 +97,19 @@ pub fn become_nobody() {
     nix::unistd::setuid(65534.into()).unwrap();
 }
 
+/// How many processes the `/proc` at this path lists.
+pub fn count_processes(proc: &str) -> usize {
+    let entries = std::fs::read_dir(proc).unwrap().flatten();
+    entries
+        .filter(|entry| entry.file_name().to_string_lossy().parse::<u32>().is_ok())
+        .count()
+}
+
+pub fn mount_tmpfs(path: &str) {
+    let flags = nix::mount::MsFlags::empty();
+    nix::mount::mount(Some("tmpfs"), path, Some("tmpfs"), flags, None::<&str>).unwrap();
+}
+
 /// A field of `/proc/PROCESS/status`.
 pub fn status_field(process: impl std::fmt::Display, name: &str) -> String {
     let status = std::fs::read_to_string(format!("/proc/{process}/status")).unwrap();

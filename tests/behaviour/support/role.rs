@@ -11,7 +11,7 @@ use nix::sched::{CloneFlags, setns};
 use nix::sys::wait::waitpid;
 use nix::unistd::{self, ForkResult, Pid};
 
-use super::{become_nobody, bits, namespace, set_mask};
+use super::{become_nobody, bits, count_processes, namespace, set_mask};
 
 #[used]
 // SAFETY: the section holds pointers to functions that libc calls before `main`.
@@ -119,7 +119,7 @@ fn obey(verb: &str, rest: &str) -> String {
             return (unistd::tcgetpgrp(std::io::stdin()) == Ok(unistd::getpgrp())).to_string();
         }
         "read" => return std::io::stdin().lines().next().unwrap().unwrap(),
-        "processes" => return count_processes().to_string(),
+        "processes" => return count_processes("/proc").to_string(),
         "exit" => quit(number()),
         // A signal that is not held has its default action.
         "unblock" => set_mask(!bits(
@@ -198,13 +198,6 @@ fn daemon() {
         .unwrap()
         .write_all(b".")
         .unwrap();
-}
-
-fn count_processes() -> usize {
-    let entries = std::fs::read_dir("/proc").unwrap().flatten();
-    entries
-        .filter(|entry| entry.file_name().to_string_lossy().parse::<u32>().is_ok())
-        .count()
 }
 
 fn fork(work: impl FnOnce()) -> Pid {
