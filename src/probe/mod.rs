@@ -22,7 +22,9 @@ use std::time::Duration;
 
 pub use header::Header;
 pub use http::Statuses;
-pub use network::Client;
+#[allow(unused_imports)]
+pub use network::MissKind;
+pub use network::{Client, Miss};
 pub use target::{Protocol, Target, without_secrets};
 
 use crate::env::Env;
@@ -73,11 +75,37 @@ fn os_error(errno: nix::Error) -> String {
 }
 
 impl Probe {
+    /// A probe of these targets alone, with no option but the two durations.
+    #[allow(dead_code)]
+    pub fn of_targets(targets: Vec<Target>, timeout: Duration, wait: Option<Duration>) -> Self {
+        Self {
+            ready: false,
+            wait,
+            timeout,
+            targets,
+            client: Client::default(),
+            command: Vec::new(),
+        }
+    }
+
+    /// Checks one target, within the timeout. It installs no signal handler and prints nothing.
+    /// While it waits, every signal but PIPE is unblocked.
+    #[allow(dead_code)]
+    pub fn check_once(&self, target: &Target) -> Result<(), Miss> {
+        (self.client).check(target, Deadline::uninterrupted(self.timeout))
+    }
+
     /// The error is the line to report.
     pub fn run(&self, env: &Env) -> Result<(), String> {
+        self.run_with_progress(env, &report)
+    }
+
+    /// Hands the progress lines of the wait to `progress`, without a prefix or a line end.
+    /// It takes over the signals for good, so a process calls it once.
+    pub fn run_with_progress(&self, env: &Env, progress: &dyn Fn(&str)) -> Result<(), String> {
         let interruption = Interruption::watch(stop_signals());
         match self.wait {
-            Some(wait) => self.retry(env, wait, &interruption),
+            Some(wait) => self.retry(env, wait, &interruption, progress),
             None => (self.attempt(env, Deadline::after(self.timeout, &interruption)))
                 .map_err(|failure| failure.line),
         }
@@ -88,7 +116,7 @@ impl Probe {
             check_phase()?;
         }
         for target in &self.targets {
-            self.client.check(target, deadline)?;
+            (self.client.check(target, deadline)).map_err(|miss| miss.line)?;
         }
         if !self.command.is_empty() {
             command::check(&self.command, env, deadline)?;
@@ -100,7 +128,13 @@ impl Probe {
         Ok(())
     }
 
-    fn retry(&self, env: &Env, wait: Duration, interruption: &Interruption) -> Result<(), String> {
+    fn retry(
+        &self,
+        env: &Env,
+        wait: Duration,
+        interruption: &Interruption,
+        progress: &dyn Fn(&str),
+    ) -> Result<(), String> {
         let patience = Deadline::after(wait, interruption);
         let (mut pause, longest_pause) = PAUSES;
         let mut next_progress = Duration::ZERO;
@@ -114,7 +148,7 @@ impl Probe {
             let line = cause.insert(line.unwrap_or(failure.line));
             if patience.elapsed() >= next_progress && !patience.remaining().is_zero() {
                 let spent = Duration::from_secs(patience.elapsed().as_secs());
-                report(&format!(
+                progress(&format!(
                     "waiting ({} of {}): {line}",
                     Seconds(spent),
                     Seconds(wait)
@@ -131,7 +165,7 @@ impl Probe {
             }
         }
         if cause.is_some() {
-            report(&format!("passed after {}", Seconds(patience.elapsed())));
+            progress(&format!("passed after {}", Seconds(patience.elapsed())));
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 
 use super::http::{self, Outcome};
 use super::stream::Stream;
-use super::{Statuses, Target, grpc};
+use super::{Client, Target, grpc};
 
 /// A server that sends `reply` in pieces of one size, and then closes.
 struct Replay<'a>(std::slice::Chunks<'a, u8>);
@@ -20,12 +20,16 @@ impl Stream for Replay<'_> {
 
 pub fn http_reply(reply: &[u8]) -> bool {
     let target = Target::parse(b"http://app:80/a/b?q", false).unwrap();
-    let statuses = Statuses::default();
+    let client = Client::default();
     passes_however_it_is_split(reply, &|server| {
-        let mut check = http::Check::new(target.clone(), &[], &statuses);
-        if check.exchange(server)? == Outcome::Redirected {
-            assert_eq!(check.target.authority.host, "app", "left the host");
-            assert_fits_a_request_line(&check.target);
+        let mut check = http::Check::new(target.clone(), &client);
+        match check.exchange(server)? {
+            Outcome::Passed => {}
+            Outcome::Redirected => {
+                assert_eq!(check.target.authority.host, "app", "left the host");
+                assert_fits_a_request_line(&check.target);
+            }
+            Outcome::BadStatus(cause) => return Err(cause),
         }
         assert!(reply.starts_with(b"HTTP/"), "passed without a status line");
         Ok(())
@@ -34,7 +38,9 @@ pub fn http_reply(reply: &[u8]) -> bool {
 
 pub fn http2_frames(reply: &[u8]) -> bool {
     let target = Target::parse(b"grpc://:1", false).unwrap();
-    passes_however_it_is_split(reply, &|server| grpc::check(server, &target, &[]))
+    passes_however_it_is_split(reply, &|server| {
+        grpc::judge(&grpc::call(server, &target, &[])?)
+    })
 }
 
 pub fn target_syntax(text: &[u8]) -> bool {

@@ -5,9 +5,10 @@ use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use nix::errno::Errno;
 use nix::poll::PollFlags;
 use nix::sys::socket::{
-    AddressFamily, SockFlag, SockType, SockaddrLike, connect, getsockopt, socket, sockopt,
+    AddressFamily, MsgFlags, SockFlag, SockType, SockaddrLike, connect, getsockopt, send, socket,
+    sockopt,
 };
-use nix::unistd::{read, write};
+use nix::unistd::read;
 
 use super::deadline::Deadline;
 use super::os_error;
@@ -64,7 +65,7 @@ impl Stream for Socket<'_> {
 
     fn send(&mut self, mut bytes: &[u8]) -> Result<(), String> {
         while !bytes.is_empty() {
-            match write(&self.fd, bytes) {
+            match send(self.fd.as_raw_fd(), bytes, MsgFlags::MSG_NOSIGNAL) {
                 Ok(count) => bytes = bytes.get(count..).unwrap_or_default(),
                 Err(Errno::EAGAIN) => {
                     (self.deadline).wait(

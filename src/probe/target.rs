@@ -125,6 +125,12 @@ impl Target {
         let default = if self.scheme.tls { 443 } else { 80 };
         self.authority.port.unwrap_or(default)
     }
+
+    /// Whether the host is empty, `localhost` or a loopback address. No name is looked up.
+    pub fn is_loopback(&self) -> bool {
+        let addresses = super::lookup::known(&self.authority.host).unwrap_or_default();
+        (addresses.first()).is_some_and(|address| address.to_canonical().is_loopback())
+    }
 }
 
 impl Display for Target {

@@ -23,6 +23,7 @@ pub fn read(given: &Given) -> Result<Probe, String> {
             cert: last(given, opt::CERT, path)?,
             key: last(given, opt::KEY, path)?,
         },
+        follows_only_to_loopback: false,
     };
     let probe = Probe {
         ready: given.has(opt::READY),

@@ -12,15 +12,19 @@ use super::excerpt::Excerpt;
 use super::header::Header;
 use super::stream::{Buffered, Stream};
 use super::target::Target;
+use reply::Reply;
 
 /// gRPC's status codes, from 0.
 const STATUS_NAMES: &str = "OK CANCELLED UNKNOWN INVALID_ARGUMENT DEADLINE_EXCEEDED NOT_FOUND \
     ALREADY_EXISTS PERMISSION_DENIED RESOURCE_EXHAUSTED FAILED_PRECONDITION ABORTED OUT_OF_RANGE \
     UNIMPLEMENTED INTERNAL UNAVAILABLE DATA_LOSS UNAUTHENTICATED";
 
-pub fn check(stream: &mut dyn Stream, target: &Target, headers: &[Header]) -> Result<(), String> {
+pub fn call(stream: &mut dyn Stream, target: &Target, headers: &[Header]) -> Result<Reply, String> {
     stream.send(&request::encode(target, headers))?;
-    let reply = reply::read(&mut Buffered::new(stream))?;
+    reply::read(&mut Buffered::new(stream))
+}
+
+pub fn judge(reply: &Reply) -> Result<(), String> {
     match reply.trailers.grpc_status {
         Some(0) => judge_health(&reply.data),
         Some(code) => Err(describe_error(code, &reply.trailers.grpc_message)),

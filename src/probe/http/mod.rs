@@ -9,7 +9,8 @@ mod statuses;
 pub use statuses::Statuses;
 
 use super::excerpt::Excerpt;
-use super::header::{self, Header};
+use super::header;
+use super::network::Client;
 use super::stream::{Buffered, Stream};
 use super::target::Target;
 use head::Framing;
@@ -23,42 +24,46 @@ const MOST_REDIRECTS: u8 = 9;
 /// A series of requests, each on a new connection to `target`.
 pub struct Check<'a> {
     pub target: Target,
-    headers: &'a [Header],
-    statuses: &'a Statuses,
+    client: &'a Client,
     host: Option<&'a [u8]>,
     redirects: u8,
 }
 
-#[derive(PartialEq)]
 pub enum Outcome {
     Passed,
     /// The check has a new `target`.
     Redirected,
+    /// With the cause for the failure line.
+    BadStatus(String),
 }
 
 impl<'a> Check<'a> {
-    pub fn new(target: Target, headers: &'a [Header], statuses: &'a Statuses) -> Self {
+    pub fn new(target: Target, client: &'a Client) -> Self {
         Self {
             target,
-            headers,
-            statuses,
-            host: header::host(headers),
+            client,
+            host: header::host(&client.headers),
             redirects: 0,
         }
     }
 
     /// Makes the next request and judges its reply.
     pub fn exchange(&mut self, stream: &mut dyn Stream) -> Result<Outcome, String> {
-        stream.send(&request::encode(&self.target, self.host, self.headers))?;
+        stream.send(&request::encode(
+            &self.target,
+            self.host,
+            &self.client.headers,
+        ))?;
         let input = &mut Buffered::new(stream);
         let head = head::read(input)?;
 
         if matches!(head.status, 301..=303 | 307 | 308)
-            && !self.statuses.expect_redirect(head.status)
+            && !self.client.statuses.expect_redirect(head.status)
             && let Some(redirect) = redirect::resolve(&self.target, &head.location)?
+            && (!self.client.follows_only_to_loopback || redirect.target.is_loopback())
         {
             if self.redirects == MOST_REDIRECTS {
-                return Err("stopped after 10 redirects".into());
+                return Ok(Outcome::BadStatus("stopped after 10 redirects".into()));
             }
             if !matches!(head.framing, Framing::Length(n) if n > REDIRECT_BODY_LIMIT.into()) {
                 // A broken body is forgiven here. A stalled one uses up the deadline.
@@ -72,8 +77,8 @@ impl<'a> Check<'a> {
 
         let status = format!("status {} {}", head.status, Excerpt(&head.reason));
         let status = status.trim_ascii_end();
-        if !self.statuses.pass(head.status) {
-            return Err(status.into());
+        if !self.client.statuses.pass(head.status) {
+            return Ok(Outcome::BadStatus(status.into()));
         }
         body::skip(input, head.framing, BODY_LIMIT)
             .map_err(|cause| format!("{status}, but its body did not arrive: {cause}"))?;

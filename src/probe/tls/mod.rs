@@ -15,6 +15,7 @@ pub use session::connect;
 pub const MISSING: &str = "this build has no TLS; use drainit-tls for https:// and grpcs://";
 
 /// PEM files. They are read for each connection, so `--wait` also waits for them.
+#[derive(Default)]
 pub struct Files {
     pub ca_cert: Option<CString>,
     pub cert: Option<CString>,
