@@ -31,10 +31,13 @@ mod logging;
 mod phase;
 mod probe;
 mod process;
+mod ready;
+mod rehearsal;
 mod signal;
 #[allow(unsafe_code)]
 mod sys;
 mod text;
+mod traffic;
 
 use std::ffi::CStr;
 

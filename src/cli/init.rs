@@ -163,6 +163,7 @@ impl<'a> Reader<'a> {
         Ok(Config {
             command,
             hook,
+            drain_ports: Vec::new(),
             subreaper: self.supervises
                 || self.given.has_flag(&opt::SUBREAPER)
                 || env.get(tini::SUBREAPER).is_some(),

@@ -5,7 +5,9 @@ use std::time::{Duration, Instant};
 
 use log::{debug, log, warn};
 
+use super::aides::Aides;
 use super::job::Job;
+use super::outcome::Outcome;
 use super::sender::Sender;
 use super::shutdown::{Action, Event, Scan, Shutdown};
 use super::{Config, termination_log};
@@ -13,7 +15,7 @@ use crate::launch::{self, Setup};
 use crate::phase;
 use crate::process::{Pid, Status};
 use crate::signal::{Signal, SignalSet};
-use crate::sys::children::{self, News};
+use crate::sys::children::{self, Change};
 use crate::sys::procfs::Named;
 use crate::sys::{descendants, pipes, signals};
 
@@ -36,7 +38,7 @@ struct Driver<'a> {
 }
 
 /// Runs until the state machine gives an exit code.
-pub fn supervise(config: &Config<'_>, command: Pid, job: &mut Job) -> u8 {
+pub fn supervise(config: &Config<'_>, command: Pid, job: &mut Job, _aides: &mut Aides) -> Outcome {
     let mut driver = Driver {
         config,
         machine: Shutdown::new(&config.policy, command),
@@ -52,7 +54,12 @@ pub fn supervise(config: &Config<'_>, command: Pid, job: &mut Job) -> u8 {
     loop {
         match driver.turn(zombies) {
             Continue(more) => zombies = more,
-            Break(code) => return code,
+            Break(exit_code) => {
+                return Outcome {
+                    exit_code,
+                    ..Outcome::default()
+                };
+            }
         }
     }
 }
@@ -90,11 +97,11 @@ impl Driver<'_> {
     /// Handles one batch of children, and says whether more may be waiting.
     fn reap(&mut self) -> Flow<bool> {
         for _ in 0..REAP_BATCH {
-            match children::news() {
-                News::Ended(pid, status) if self.is_command(pid) => {
+            match children::next_change() {
+                Change::Ended(pid, status) if self.is_command(pid) => {
                     self.on_command_ended(status)?
                 }
-                News::Ended(pid, status) => {
+                Change::Ended(pid, status) => {
                     debug!("{} {status}", Named(pid));
                     if self.config.warns_on_reap {
                         warn!("Reaped zombie process with pid={pid}");
@@ -106,17 +113,17 @@ impl Driver<'_> {
                     children::reap(pid);
                     self.feed(Event::ChildEnded { pid, group, status })?;
                 }
-                News::Paused(pid, signal) if self.is_command(pid) => {
+                Change::Paused(pid, signal) if self.is_command(pid) => {
                     debug!("the command was paused by {signal}");
                     let stopping = self.machine.stop_was_requested(signals::pending());
                     if !self.job.on_command_paused(pid, signal, stopping) {
                         self.feed(Event::CommandPaused)?;
                     }
                 }
-                News::Paused(..) => {}
-                news @ (News::Nothing | News::NoChildren) => {
+                Change::Paused(..) => {}
+                change @ (Change::Nothing | Change::NoChildren) => {
                     self.feed(Event::Reaped {
-                        children_left: matches!(news, News::Nothing),
+                        children_left: matches!(change, Change::Nothing),
                     })?;
                     return Continue(false);
                 }

@@ -1,5 +1,6 @@
 //! The init: starts the command, and supervises it until every process has finished.
 
+mod aides;
 mod driver;
 mod job;
 mod pause;
@@ -20,9 +21,10 @@ use crate::phase::{self, Phase};
 use crate::signal::{Signal, SignalSet};
 use crate::sys::{descriptors, signals};
 use crate::text::Quoted;
+use aides::Aides;
 use job::Job;
 pub use pause::pause;
-pub use shutdown::{Policy, Scope};
+pub use shutdown::{Leftovers, Policy, Scope, outcome};
 pub use surroundings::is_pid_1;
 
 /// The exit code for drainit's own errors.
@@ -36,6 +38,8 @@ pub struct Config<'a> {
     /// For the command and the hook.
     pub env: Env<'a>,
     pub policy: Policy,
+    /// The ports whose traffic the drain follows. Empty for the application's own.
+    pub drain_ports: Vec<u16>,
     pub subreaper: bool,
     pub publishes_phase: bool,
     pub parent_death_signal: Option<Signal>,
@@ -65,7 +69,7 @@ pub fn run(config: &Config<'_>, inherited_mask: SignalSet) -> u8 {
         takes_sockets: sockets.is_some(),
         ..Setup::default()
     };
-    if policy.supervises {
+    if policy.leftovers != Leftovers::Abandon {
         setup.default_signals = policy.stop_on;
         policy
             .stop_signal
@@ -82,7 +86,7 @@ pub fn run(config: &Config<'_>, inherited_mask: SignalSet) -> u8 {
                 Quoted(config.command.first().map_or(b"", |name| name.to_bytes()))
             );
             descriptors::close_activation_sockets(sockets.unwrap_or(0));
-            driver::supervise(config, command, &mut job)
+            driver::supervise(config, command, &mut job, &mut Aides::default()).exit_code
         }
         Err(failure) => {
             logging::fatal(&failure.message);
@@ -96,7 +100,11 @@ pub fn run(config: &Config<'_>, inherited_mask: SignalSet) -> u8 {
 }
 
 fn exit_code(failure: &Failure, policy: &Policy) -> u8 {
-    let code = match (policy.supervises, failure.kind, failure.errno) {
+    let code = match (
+        policy.leftovers != Leftovers::Abandon,
+        failure.kind,
+        failure.errno,
+    ) {
         (true, Kind::NoResources, _) => OWN_ERROR,
         (false, Kind::NoResources, _) => return TINI_ERROR,
         (true, Kind::NotFound, _) | (false, _, Errno::ENOENT) => 127,

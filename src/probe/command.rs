@@ -16,7 +16,7 @@ use crate::env::Env;
 use crate::launch::{self, Kind, Setup};
 use crate::process::{Pid, Status};
 use crate::signal::Signal;
-use crate::sys::children::{self, News};
+use crate::sys::children::{self, Change};
 use crate::sys::signals;
 use crate::text::{Escaped, Quoted};
 
@@ -76,7 +76,7 @@ pub fn check(words: &[CString], env: &Env, deadline: Deadline) -> Result<(), Str
 /// Waits for the process, not for the end of its output, which a background child may hold open.
 fn wait_for(pid: Pid, output: &mut Output, deadline: Deadline) -> Result<Status, String> {
     loop {
-        while let News::Ended(child, status) = children::news() {
+        while let Change::Ended(child, status) = children::next_change() {
             children::reap(child);
             if child == pid {
                 return Ok(status);

@@ -8,8 +8,8 @@ use super::signals::empty_info;
 use crate::process::{Pid, Status};
 use crate::signal::Signal;
 
-/// What the children are up to.
-pub enum News {
+/// A change in the state of a child.
+pub enum Change {
     /// It is still a zombie, so its id and its group's id cannot be reused until [`reap`].
     Ended(Pid, Status),
     Paused(Pid, Signal),
@@ -18,28 +18,28 @@ pub enum News {
 }
 
 /// Never blocks.
-pub fn news() -> News {
+pub fn next_change() -> Change {
     let flags = libc::WEXITED | libc::WSTOPPED | libc::WNOHANG | libc::WNOWAIT;
     let info = match waitid(libc::P_ALL, 0, flags) {
         Ok(info) => info,
-        Err(Errno::ECHILD) => return News::NoChildren,
-        Err(_) => return News::Nothing,
+        Err(Errno::ECHILD) => return Change::NoChildren,
+        Err(_) => return Change::Nothing,
     };
     // SAFETY: `info` is fully initialised, and these fields are plain numbers.
     let (pid, status) = unsafe { (info.si_pid(), info.si_status()) };
     let Some(pid) = Pid::new(pid) else {
-        return News::Nothing;
+        return Change::Nothing;
     };
     match (info.si_code, Signal::new(status)) {
         (libc::CLD_KILLED | libc::CLD_DUMPED, Some(signal)) => {
-            News::Ended(pid, Status::Killed(signal))
+            Change::Ended(pid, Status::Killed(signal))
         }
         (libc::CLD_STOPPED | libc::CLD_TRAPPED, signal) => {
             // Take the report, or it would come again.
             let _ = waitid(libc::P_PID, pid.raw(), libc::WSTOPPED | libc::WNOHANG);
-            News::Paused(pid, signal.unwrap_or(Signal::STOP))
+            Change::Paused(pid, signal.unwrap_or(Signal::STOP))
         }
-        _ => News::Ended(pid, Status::Exited(status as u8)),
+        _ => Change::Ended(pid, Status::Exited(status as u8)),
     }
 }
 

@@ -91,6 +91,11 @@ pub fn is_ignored(signal: Signal) -> bool {
 
 /// Takes one of the blocked signals in `set`, waiting for at most `timeout`. It may return early.
 pub fn wait(set: SignalSet, timeout: Option<Duration>) -> Option<Received> {
+    try_wait(set, timeout).ok().flatten()
+}
+
+/// Like [`wait`], with an error if the kernel refuses the call, as a seccomp filter can.
+pub fn try_wait(set: SignalSet, timeout: Option<Duration>) -> nix::Result<Option<Received>> {
     let timeout = timeout.map(|timeout| libc::timespec {
         tv_sec: i32::try_from(timeout.as_secs()).unwrap_or(i32::MAX).into(),
         tv_nsec: timeout.subsec_nanos() as _,
@@ -107,22 +112,27 @@ pub fn wait(set: SignalSet, timeout: Option<Duration>) -> Option<Received> {
             SET_BYTES,
         )
     };
-    let signal = Signal::new(number as i32)?;
+    let Some(signal) = Signal::new(number as i32) else {
+        return match Errno::last() {
+            Errno::EAGAIN | Errno::EINTR => Ok(None),
+            errno => Err(errno),
+        };
+    };
 
     // SAFETY: `info` is fully initialised, and these fields are plain numbers.
     let (sender, value) = unsafe { (info.si_pid(), info.si_value().sival_ptr.addr()) };
     // A log line to a closed pipe or a full file raises these. They are not for the command.
     if [Signal::PIPE, Signal::XFSZ].contains(&signal) && sender == nix::unistd::getpid().as_raw() {
-        return None;
+        return Ok(None);
     }
     let terminal_sends_it =
         [Signal::INT, Signal::QUIT, Signal::TSTP, Signal::WINCH].contains(&signal);
-    Some(Received {
+    Ok(Some(Received {
         signal,
         value: (info.si_code == libc::SI_QUEUE).then_some(value),
         typed: terminal_sends_it && info.si_code == libc::SI_KERNEL,
         sender: Pid::new(sender),
-    })
+    }))
 }
 
 pub(super) fn empty_info() -> libc::siginfo_t {
@@ -150,7 +160,13 @@ pub fn send_with_value(pid: Pid, signal: Signal, value: usize) -> nix::Result<()
 
 /// Whether the kernel would refuse us a signal to `pid`.
 pub fn is_forbidden(pid: Pid) -> bool {
-    nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid.raw()), None) == Err(Errno::EPERM)
+    nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid.raw()), None).is_err_and(is_denial)
+}
+
+/// The kernel answers EPERM for another user's process. A security profile such as AppArmor's
+/// answers EACCES.
+pub fn is_denial(errno: Errno) -> bool {
+    matches!(errno, Errno::EPERM | Errno::EACCES)
 }
 
 /// Stops drainit's own group with a job-control signal, and says whether it was stopped and then

@@ -14,8 +14,11 @@ pub struct Start {
 impl Start {
     /// # Safety
     ///
-    /// Both must be null-terminated arrays of C strings that are never changed or freed.
+    /// Both must be null-terminated arrays of C strings that are never changed or freed. The process
+    /// must have one thread, and never start another.
     pub unsafe fn new(argv: *const *const c_char, envp: *const *const c_char) -> Self {
+        // SAFETY: the caller vouches for it.
+        unsafe { super::fork::vouch_for_one_thread() };
         let strings = |array: *const *const c_char| {
             (0..)
                 // SAFETY: the walk ends at the null pointer that the caller vouches for.
@@ -44,7 +47,8 @@ macro_rules! entry_point {
             argv: *const *const ::std::ffi::c_char,
             envp: *const *const ::std::ffi::c_char,
         ) -> ::std::ffi::c_int {
-            // SAFETY: libc passes the kernel's arrays, and drainit never changes its environment.
+            // SAFETY: libc passes the kernel's arrays, and drainit never changes its environment
+            // or starts a thread.
             $run(unsafe { $crate::Start::new(argv, envp) }).into()
         }
     };

@@ -11,6 +11,7 @@
 
 mod command;
 mod notice;
+pub mod outcome;
 mod policy;
 mod protocol;
 mod readers;
@@ -27,7 +28,7 @@ use crate::process::{Pid, Status};
 use crate::signal::{Received, Signal, SignalSet};
 use command::Command;
 pub use notice::Notice;
-pub use policy::{Policy, Scope};
+pub use policy::{Leftovers, Policy, Scope};
 pub use protocol::{Action, Event, Scan, Target, Time};
 use stop::{Limit, SCAN_PERIOD, Stop};
 use verdict::Verdict;
@@ -113,7 +114,7 @@ impl<'a> Shutdown<'a> {
             return;
         };
         // A typed signal comes to us only when we could not lend the application the terminal.
-        let typed = received.typed && self.policy.supervises && !self.command.ended;
+        let typed = received.typed && self.policy.typed_signals_go_to_group && !self.command.ended;
         if self.policy.stop_on.contains(signal) && !typed {
             self.on_stop_request(now, signal);
         } else {
@@ -152,7 +153,7 @@ impl<'a> Shutdown<'a> {
     fn on_command_ended(&mut self, now: Time, status: Status, others_alive: bool) {
         self.command.ended = true;
         self.verdict.command_ended(status);
-        if !others_alive || !self.policy.supervises {
+        if !others_alive || self.policy.leftovers == Leftovers::Abandon {
             return;
         }
         if let Status::Killed(signal) = status
@@ -179,7 +180,7 @@ impl<'a> Shutdown<'a> {
         if !self.command.ended {
             return;
         }
-        if !children_left || !self.policy.supervises {
+        if !children_left || self.policy.leftovers == Leftovers::Abandon {
             self.exit(now);
         } else if self.scan_is_stale || !self.is_stopping() {
             self.advance(now);

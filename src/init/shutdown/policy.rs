@@ -10,15 +10,30 @@ use crate::signal::{Signal, SignalSet};
 pub enum Scope {
     Group,
     Child,
+    App,
+}
+
+/// What happens to the processes that are left when the command ends by itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Leftovers {
+    /// drainit exits with the command, as tini does.
+    Abandon,
+    Stop,
+    Wait,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Policy {
-    /// False for tini's way, which is to exit when the command does.
-    pub supervises: bool,
+    pub leftovers: Leftovers,
+    /// A key such as Ctrl-C goes to the command's group, as if the terminal had sent it there.
+    pub typed_signals_go_to_group: bool,
     /// The signals that are stop requests. All others are forwarded.
     pub stop_on: SignalSet,
+    /// The floor of the drain.
     pub drain_delay: Duration,
+    /// The ceiling of a drain that follows the traffic.
+    pub drain_timeout: Option<Duration>,
+    pub drain_quiet: Duration,
     pub has_hook: bool,
     pub grace: Option<Duration>,
     pub stop_signal: Option<Signal>,
@@ -33,9 +48,12 @@ pub struct Policy {
 impl Default for Policy {
     fn default() -> Self {
         Self {
-            supervises: true,
+            leftovers: Leftovers::Stop,
+            typed_signals_go_to_group: true,
             stop_on: SignalSet::of(&[Signal::TERM, Signal::INT]),
             drain_delay: Duration::ZERO,
+            drain_timeout: None,
+            drain_quiet: Duration::from_secs(1),
             has_hook: false,
             grace: None,
             stop_signal: None,
@@ -68,7 +86,8 @@ impl Policy {
             S::TTOU,
         ];
         Self {
-            supervises: false,
+            leftovers: Leftovers::Abandon,
+            typed_signals_go_to_group: false,
             stop_on: SignalSet::EMPTY,
             rewrites: dropped.map(|signal| (signal, None)).into(),
             ..Self::default()
@@ -76,7 +95,7 @@ impl Policy {
     }
 
     pub fn drains(&self) -> bool {
-        self.has_hook || !self.drain_delay.is_zero()
+        self.has_hook || !self.drain_delay.is_zero() || self.drain_timeout.is_some()
     }
 
     pub fn rewrite(&self, signal: Signal) -> Option<Signal> {

@@ -1,0 +1,1 @@
+//! A drain that follows the traffic.
