@@ -4,7 +4,7 @@ import collections
 import math
 from collections.abc import Iterator, Mapping
 
-from docker_rig.rolling_restart import Rollout
+from harness.rolling_restart import Rollout
 
 BAR_SECONDS = 0.25
 WIDTH, LEFT, RIGHT = 760, 56, 24

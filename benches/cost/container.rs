@@ -8,7 +8,6 @@ use std::os::fd::OwnedFd;
 use std::time::{Duration, Instant};
 
 use nix::fcntl::{OFlag, open};
-use nix::mount::{MsFlags, mount};
 use nix::sched::{CloneFlags, clone, unshare};
 use nix::sys::signal::{Signal, kill};
 use nix::sys::stat::Mode;
@@ -16,8 +15,8 @@ use nix::sys::wait::{WaitStatus, waitpid};
 use nix::time::ClockId;
 use nix::unistd::{Pid, dup2_stdin, dup2_stdout, setsid};
 
-use crate::Result;
 use crate::sampling::{now, seconds};
+use crate::{Result, namespace};
 
 /// What a pod is given when it asks for nothing.
 const ENVIRONMENT: [&CStr; 11] = [
@@ -62,21 +61,7 @@ impl Container {
         let (mut started, mut mounts, mut failure) = (0.0, None, None);
 
         let mut enter = || -> nix::Result<Infallible> {
-            let none = None::<&CStr>;
-            mount(
-                none,
-                c"/",
-                none,
-                MsFlags::MS_REC | MsFlags::MS_PRIVATE,
-                none,
-            )?;
-            mount(
-                Some(c"proc"),
-                c"/proc",
-                Some(c"proc"),
-                MsFlags::empty(),
-                none,
-            )?;
+            namespace::mount_own_proc()?;
             mounts = Some(open(c"/proc/self/ns/mnt", OFlag::O_CLOEXEC, Mode::empty())?);
             unshare(CloneFlags::CLONE_FILES)?;
             dup2_stdin(&its_stdin)?;
@@ -91,16 +76,16 @@ impl Container {
             failure = enter().err();
             1
         });
-        // With shared memory, `execve` has no copy of this process to tear down on the clock.
-        let flags = CloneFlags::CLONE_NEWPID
-            | CloneFlags::CLONE_NEWNS
+        // The tests fork instead. With shared memory, `execve` has no copy of this process to tear
+        // down on the clock.
+        let flags = namespace::KINDS
             | CloneFlags::CLONE_VM
             | CloneFlags::CLONE_VFORK
             | CloneFlags::CLONE_FILES;
         // SAFETY: this thread sleeps until the child has exec'd or ended. The child makes only
         // system calls, on a stack that is ample for them.
         let pid = unsafe { clone(child, &mut vec![0; 1 << 16], flags, Some(libc::SIGCHLD)) }
-            .map_err(|error| format!("cannot make namespaces ({error}); use benches/run"))?;
+            .map_err(|error| format!("{}: {error}", namespace::NEEDED))?;
 
         let name = command.join(" ");
         if let Some(error) = failure {

@@ -2,6 +2,8 @@
 
 mod container;
 mod inits;
+#[path = "../../tests/common/namespace.rs"]
+mod namespace;
 mod probes;
 mod programs;
 mod sampling;
@@ -40,6 +42,7 @@ fn main() -> Result<()> {
         )
         .into());
     }
+    namespace::isolate();
     if !flags.iter().any(|flag| flag == "--any-cpu") {
         sampling::stay_on_one_cpu()?;
     }

@@ -1,11 +1,41 @@
-"""Fixtures that every suite shares."""
+"""Fixtures that every suite shares, and which tests may run side by side."""
 
+import os
 import shutil
 import tempfile
 from pathlib import Path
 
 import pytest
 from harness import PidNamespace, built
+
+# The tests of each of these suites take turns, because they share a cluster, an image's name or a build.
+# Any other test may run beside any test, unless it has an xdist_group mark.
+TAKE_TURNS = {"dist", "docker", "kubernetes"}
+# These keep a core busy with a compiler or an emulator, which must not make a balancer's checks late.
+LOW_PRIORITY = {"dist", "kernels", "released"}
+
+
+def suite_of(test):
+    return test.path.relative_to(Path(__file__).parent).parts[0]
+
+
+@pytest.hookimpl(tryfirst=True)  # before pytest-xdist reads the marks
+def pytest_collection_modifyitems(items):
+    for test in items:
+        if suite_of(test) in TAKE_TURNS and not test.get_closest_marker("xdist_group"):
+            test.add_marker(pytest.mark.xdist_group(suite_of(test)))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    if suite_of(item) not in LOW_PRIORITY:
+        return (yield)
+    usual = os.getpriority(os.PRIO_PROCESS, 0)
+    os.setpriority(os.PRIO_PROCESS, 0, usual + 10)
+    try:
+        return (yield)
+    finally:
+        os.setpriority(os.PRIO_PROCESS, 0, usual)
 
 
 @pytest.fixture(scope="session")

@@ -3,9 +3,8 @@
 import os
 
 import pytest
-from docker_rig import example, images
-from docker_rig.engine import docker, unique_name
-from harness import built
+from harness import built, example, images
+from harness.engine import docker, unique_name
 
 from .container import Container
 

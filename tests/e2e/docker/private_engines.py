@@ -7,9 +7,9 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from docker_rig import rootfs
-from docker_rig.engine import run, unique_name
-from harness import PidNamespace, require, wait_until
+from harness import PidNamespace, require, rootfs, wait_until
+from harness.commands import run
+from harness.engine import unique_name
 
 # A shell and busybox's tools, and no drainit.
 IMAGE = "localhost/shell"
@@ -27,12 +27,11 @@ def sandbox():
     """Yields the prefix that runs a command in private namespaces, a folder, and a cgroup to use."""
     cgroup = unique_name()
     with tempfile.TemporaryDirectory(prefix="drainit-engine-") as folder:
-        rootfs.pack(Path(folder, "rootfs.tar"), {})
-        namespace = PidNamespace(["unshare", "--net", "--ipc", "--uts", Path(__file__).with_name("sandbox")])
+        Path(folder, "rootfs.tar").write_bytes(rootfs.pack(rootfs.shell_files()))
+        namespace = PidNamespace([Path(__file__).with_name("sandbox")], also=["net", "ipc", "uts"])
         try:
             namespace.wait_for_output("sandbox ready")
-            kinds = ["--mount", "--pid", "--net", "--ipc", "--uts"]
-            yield ["nsenter", f"--target={namespace.pid}", *kinds], Path(folder), f"/{cgroup}"
+            yield namespace.enter(), Path(folder), f"/{cgroup}"
         finally:
             namespace.close()
             remove_cgroups(cgroup)

@@ -1,9 +1,9 @@
 """The Compose example, as docs/docker.md walks through it."""
 
 import pytest
-from docker_rig import example
-from docker_rig.engine import inspect
-from docker_rig.load import Load
+from harness import example
+from harness.engine import inspect
+from harness.load import Load
 
 
 @pytest.mark.parametrize("compose", [example.COMPOSE_V1, example.COMPOSE_V2], ids=["v1", "v2"])
@@ -20,6 +20,6 @@ def test_both_replicas_answer_and_stopping_one_loses_nothing(
         with Load(project.port, per_second=20) as load:
             project.compose("stop", "web1")
             load.wait_for("Hello from web2", times=10)
-        assert [request for request in load.requests if not request.ok] == []
+        assert load.failures() == {}
         assert inspect(web1)["State"]["ExitCode"] == 143
         assert "Shutting down: Master" in project.compose("logs", "web1")

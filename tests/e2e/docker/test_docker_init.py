@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from docker_rig.engine import CommandFailed, run
 from harness import wait_until
+from harness.commands import CommandFailed, run
 
 from . import flusher, private_engines
 from .private_engines import IMAGE

@@ -5,9 +5,9 @@ import subprocess
 import tarfile
 
 import pytest
-from docker_rig import images
-from docker_rig.engine import docker, inspect, run, unique_name
-from harness import ROOT, built
+from harness import ROOT, built, images
+from harness.commands import run
+from harness.engine import docker, inspect, unique_name
 
 from . import flusher
 

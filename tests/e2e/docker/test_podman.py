@@ -3,8 +3,9 @@
 import json
 
 import pytest
-from docker_rig.engine import run, unique_name
 from harness import ROOT, wait_until
+from harness.commands import run
+from harness.engine import unique_name
 
 from . import flusher, private_engines
 from .container import Container

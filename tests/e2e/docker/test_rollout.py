@@ -1,6 +1,6 @@
 """A rolling restart under load, behind a balancer that is a second behind and never retries."""
 
-from docker_rig import example, rolling_restart
+from harness import example, rolling_restart
 
 PER_SECOND = 50
 

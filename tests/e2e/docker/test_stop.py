@@ -1,7 +1,7 @@
 """`docker stop` on the example's image, read-only, as nobody and with no capabilities."""
 
 import pytest
-from docker_rig.load import get
+from harness.load import get
 
 LOCKED_DOWN = ["--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges"]
 # The hook holds the drain open for as long as the test needs, however slow the machine is.
@@ -53,8 +53,8 @@ def test_it_turns_unhealthy_while_serving_then_flushes(
 
     container.begin_stop()
     assert "the container is draining" in container.wait_for_health("unhealthy")
-    assert get(port, "/ready").answer == "503"
-    assert get(port).answer.startswith("Hello")
+    assert get(port, "/ready").outcome == "status 503"
+    assert get(port).body.startswith("Hello")
 
     (workdir / "drained").touch()
     container.wait_for_output("flushing")

@@ -40,8 +40,8 @@ class Cluster:
         wait_until(lambda: booted.exists() or self._node.poll() is not None, "the cluster", BOOT_PATIENCE)
         assert booted.exists(), f"the cluster did not start:\n{self.log_tails()}"
         unshare = Path(f"/proc/{self._node.pid}/task/{self._node.pid}/children").read_text().strip()
-        self._network = f"/proc/{unshare}/ns/net"
-        assert os.readlink(self._network) != os.readlink("/proc/self/ns/net")
+        self.network = f"/proc/{unshare}/ns/net"
+        assert os.readlink(self.network) != os.readlink("/proc/self/ns/net")
 
     def close(self):
         self._node.stdin.close()
@@ -57,7 +57,7 @@ class Cluster:
     def spawn(self, *command):
         """Starts a command where it can reach the API server, the Services and the pods, and nothing else."""
         pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-        command = ["setpriv", "--pdeathsig=KILL", "nsenter", f"--net={self._network}", *map(str, command)]
+        command = ["setpriv", "--pdeathsig=KILL", "nsenter", f"--net={self.network}", *map(str, command)]
         return subprocess.Popen(command, env=self._env, text=True, **pipes)
 
     def run(self, *command, stdin="", check=True):

@@ -1,11 +1,11 @@
 """What a test sees of the cluster: its own namespace, and the pods in it."""
 
 import json
-import sys
 import time
 from datetime import datetime
+from urllib.parse import urlsplit
 
-from harness import PATIENCE, wait_until
+from harness import PATIENCE, load, network, wait_until
 
 POLL_SECONDS = 0.2
 
@@ -56,12 +56,9 @@ class Namespace:
 
     def fetch(self, url):
         """The HTTP status of one request from the node."""
-        script = (
-            "import http.client, sys; host, path = sys.argv[1].split('/', 3)[2:];"
-            "c = http.client.HTTPConnection(host, timeout=60); c.request('GET', '/' + path);"
-            "print(c.getresponse().status)"
-        )
-        return int(self.cluster.run(sys.executable, "-c", script, url).stdout)
+        parts = urlsplit(url)
+        with network.inside(self.cluster.network):
+            return load.get(parts.port or 80, parts.path, parts.hostname).status
 
     def close(self):
         # pytest shows these when the test fails.

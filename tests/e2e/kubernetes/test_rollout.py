@@ -1,13 +1,14 @@
-"""`kubectl rollout restart` under load through the Service. Pass -s to see the figures."""
+"""`kubectl rollout restart` under load through the Service. Pass -n0 -s to see the figures."""
 
-import json
-import sys
 from dataclasses import dataclass
-from pathlib import Path
+
+from harness.load import Load
 
 from kubernetes import manifests
 
 BEHIND_TINI = ["tini", "-g", "--", "sh", "-c", "/app/server"]
+# One request in ten takes two seconds.
+WORK = ["/work/0.05"] * 9 + ["/work/2"]
 
 
 @dataclass
@@ -38,19 +39,16 @@ def restart_under_load(namespace, deployment, label):
     for pod in old_pods:
         pod.preserve()
 
-    script = Path(__file__).with_name("load.py")
-    with namespace.cluster.spawn(sys.executable, script, namespace.service_address(), 80) as load:
-        assert load.stdout.readline() == "ok\n"
+    address = namespace.service_address()
+    with Load(80, per_second=50, host=address, paths=WORK, network=namespace.cluster.network) as load:
+        load.wait_for()
         namespace.kubectl("rollout", "restart", "deployment/web")
         namespace.wait_for_rollout()
         exit_codes = [pod.wait_for_exit()["exitCode"] for pod in old_pods]
-        assert load.poll() is None, "the load ended before the rollout"
-        outcomes = json.loads(load.communicate()[0])
 
     flushed = ["server: flushed" in pod.log().text() for pod in old_pods]
-    print(f"\nrollout, {label}: {outcomes}, flushed {flushed}, exit codes {exit_codes}")
-    assert outcomes.pop("ok") > 0
-    return Result(sum(outcomes.values()), flushed, exit_codes)
+    print(f"\nrollout, {label}: {load.outcomes()}, flushed {flushed}, exit codes {exit_codes}")
+    return Result(sum(load.failures().values()), flushed, exit_codes)
 
 
 def test_drainit_loses_no_request_and_every_replica_flushes(namespace):

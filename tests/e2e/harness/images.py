@@ -3,18 +3,20 @@
 import contextlib
 import fcntl
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
 from . import rootfs
-from .engine import ROOT, docker, run, unique_name
+from .commands import ROOT, run
+from .engine import docker, unique_name
 
 
 @contextlib.contextmanager
-def imported(files: Mapping[str, str], *instructions: str) -> Iterator[str]:
+def imported(files: rootfs.Files, *instructions: str) -> Iterator[str]:
+    """An image of a shell, busybox's tools and `files`."""
     name = unique_name()
     with tempfile.NamedTemporaryFile(suffix=".tar") as archive:
-        rootfs.pack(Path(archive.name), files)
+        Path(archive.name).write_bytes(rootfs.pack({**rootfs.shell_files(), **files}))
         changes = [f"--change={line}" for line in ["ENV PATH=/usr/bin:/bin", *instructions]]
         docker("import", *changes, archive.name, name)
     try:
@@ -35,7 +37,7 @@ def built(context: Path, *options: str) -> Iterator[str]:
 
 def python() -> contextlib.AbstractContextManager[str]:
     """Stands in for the public `python` image."""
-    return imported(rootfs.python_files())
+    return imported({**rootfs.python_files(), **rootfs.pip_and_gunicorn_files()})
 
 
 def haproxy() -> contextlib.AbstractContextManager[str]:

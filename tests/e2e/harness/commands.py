@@ -1,16 +1,13 @@
-"""Runs commands, and Docker's in particular."""
+"""Finds programs, and runs those that have to succeed."""
 
-import json
 import os
-import secrets
 import shlex
 import shutil
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[3]
 LONGEST_COMMAND_SECONDS = 540
 
 
@@ -18,11 +15,25 @@ class CommandFailed(Exception):
     pass
 
 
+def built(name: str) -> Path:
+    """The path of a binary that docker/build-static wrote."""
+    path = Path(os.environ.get("TEST_DIST", ROOT / "target/dist")) / name
+    assert path.is_file(), f"{path} is missing: build it with docker/build-static"
+    return path
+
+
+def require(program: str) -> str:
+    """The path of a program that the test cannot do without."""
+    path = shutil.which(program)
+    if not path:
+        raise CommandFailed(f"{program} is not installed: tests/e2e/run installs it")
+    return path
+
+
 def run(*command: str | Path, env: Mapping[str, str] | None = None, with_stderr: bool = False) -> str:
     """The output of a command that has to succeed."""
     words = [str(word) for word in command]
-    if not shutil.which(words[0]):
-        raise CommandFailed(f"{words[0]} is not installed: tests/e2e/docker/install installs it")
+    require(words[0])
     result = subprocess.run(
         words,
         env={**os.environ, **(env or {})},
@@ -36,16 +47,3 @@ def run(*command: str | Path, env: Mapping[str, str] | None = None, with_stderr:
             f"{shlex.join(words)} exited {result.returncode}:\n{result.stdout}{result.stderr}"
         )
     return (result.stdout + result.stderr if with_stderr else result.stdout).strip()
-
-
-def docker(*arguments: str | Path, with_stderr: bool = False) -> str:
-    return run("docker", *arguments, with_stderr=with_stderr)
-
-
-def inspect(name: str) -> Any:
-    return json.loads(docker("inspect", name))[0]
-
-
-def unique_name() -> str:
-    """A name for a container, image or project that nothing else on the engine has."""
-    return f"drainit-test-{secrets.token_hex(4)}"

@@ -2,13 +2,14 @@
 
 import contextlib
 import json
-import socket
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from .engine import ROOT, inspect, run, unique_name
+from .commands import ROOT, run
+from .engine import inspect, unique_name
+from .network import free_port
 
 FOLDER = ROOT / "docker/compose"
 REPLICAS = ["web1", "web2"]
@@ -45,15 +46,10 @@ def server_command() -> list[str]:
     return list(json.loads(next(line for line in lines if line.startswith("CMD ")).removeprefix("CMD ")))
 
 
-def unused_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
-
-
 @contextlib.contextmanager
 def running(python: str, haproxy: str, init: str = "drainit", compose: str = COMPOSE_V2) -> Iterator[Example]:
     """The example on the given base images, with both replicas healthy and `init` as their PID 1."""
-    port = unused_port()
+    port = free_port()
     command = [compose, "--project-name", unique_name(), "--file", str(FOLDER / "compose.yaml")]
     with tempfile.TemporaryDirectory() as folder:
         if init == "tini":

@@ -1,1 +1,0 @@
-"""Runs the Compose example without a registry, for benches/rollout and the Docker tests."""
