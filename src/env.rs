@@ -2,6 +2,8 @@
 
 use std::ffi::CStr;
 
+use crate::text::without_byte_order_mark;
+
 /// `NAME=value` entries in their original order.
 #[derive(Clone, Default)]
 pub struct Env<'a>(Vec<&'a CStr>);
@@ -15,20 +17,31 @@ impl<'a> Env<'a> {
         &self.0
     }
 
-    /// The value of the first entry with this name, like `getenv`.
+    /// The value of the first entry with this name, like `getenv`. If there is none, a byte-order
+    /// mark before the name is ignored.
     pub fn get(&self, name: impl AsRef<[u8]>) -> Option<&'a [u8]> {
-        self.0
-            .iter()
-            .find_map(|entry| value_of(entry, name.as_ref()))
+        self.find(name.as_ref())
+    }
+
+    fn find(&self, name: &[u8]) -> Option<&'a [u8]> {
+        let entries = || self.0.iter();
+        (entries().find_map(|entry| value_of(entry, name)))
+            .or_else(|| entries().find_map(|entry| value_despite_mark(entry, name)))
     }
 
     pub fn remove(&mut self, name: &str) {
         self.0
-            .retain(|entry| value_of(entry, name.as_bytes()).is_none());
+            .retain(|entry| value_despite_mark(entry, name.as_bytes()).is_none());
     }
 }
 
 /// The value in `entry`, if it has this name.
 pub fn value_of<'a>(entry: &'a CStr, name: &[u8]) -> Option<&'a [u8]> {
     entry.to_bytes().strip_prefix(name)?.strip_prefix(b"=")
+}
+
+fn value_despite_mark<'a>(entry: &'a CStr, name: &[u8]) -> Option<&'a [u8]> {
+    without_byte_order_mark(entry.to_bytes())
+        .strip_prefix(name)?
+        .strip_prefix(b"=")
 }

@@ -79,6 +79,11 @@ fn run_init(program: &CStr, args: &[&CStr], env: Env<'_>) -> u8 {
         }
     };
     logging::start(invocation.log_level, invocation.log_filter);
+    if let Role::Init(config) = &invocation.role
+        && invocation.shows_settings
+    {
+        log::debug!("settings:{}", cli::init::InForce(config));
+    }
     for warning in &invocation.warnings {
         log::warn!("{warning}");
     }

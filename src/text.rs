@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter, Write};
 use std::str::FromStr;
 
-/// Shows bytes with control characters and invalid UTF-8 escaped.
+/// Shows bytes with control characters, invisible ones and invalid UTF-8 escaped.
 pub struct Escaped<'a>(pub &'a [u8]);
 
 impl Display for Escaped<'_> {
@@ -15,6 +15,7 @@ impl Display for Escaped<'_> {
                     '\r' => f.write_str("\\r"),
                     '\t' => f.write_str("\\t"),
                     _ if character.is_control() => write!(f, "\\x{:02x}", u32::from(character)),
+                    _ if is_invisible(character) => write!(f, "\\u{{{:x}}}", u32::from(character)),
                     _ => f.write_char(character),
                 }?;
             }
@@ -24,6 +25,17 @@ impl Display for Escaped<'_> {
         }
         Ok(())
     }
+}
+
+/// What an editor or a web page slips into a value unseen: a no-break space, a soft hyphen, a
+/// character without width, a change of direction, a line separator or a byte-order mark.
+pub fn is_invisible(character: char) -> bool {
+    matches!(u32::from(character), 0xa0 | 0xad | 0x200b..=0x200f | 0x2028..=0x202f | 0x2060..=0x2069 | 0xfeff)
+}
+
+/// Windows starts a UTF-8 file with this mark, and so the first name or value in it.
+pub fn without_byte_order_mark(text: &[u8]) -> &[u8] {
+    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
 }
 
 /// [`Escaped`], in single quotes.
@@ -59,6 +71,11 @@ pub fn split_once(bytes: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {
     Some((parts.next()?, parts.next()?))
 }
 
+/// What follows the last `/`.
+pub fn file_name(path: &[u8]) -> &[u8] {
+    path.rsplit(|&byte| byte == b'/').next().unwrap_or_default()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -68,6 +85,12 @@ mod tests {
     fn foreign_bytes_stay_on_one_line() {
         let shown = Quoted(b"caf\xc3\xa9\r\n\x1b[0m\xff").to_string();
         assert_eq!(shown, r"'café\r\n\x1b[0m\xff'");
+    }
+
+    #[test]
+    fn invisible_characters_are_named() {
+        let shown = Escaped("\u{feff}5\u{a0}s\u{200b}".as_bytes()).to_string();
+        assert_eq!(shown, r"\u{feff}5\u{a0}s\u{200b}");
     }
 
     #[test]

@@ -1,14 +1,16 @@
 //! From the command line and the environment to validated settings.
 
+mod conventions;
 mod expand;
 mod flags;
+mod given;
 pub mod init;
 mod options;
 pub mod probe;
 pub mod tini;
 mod usage;
 mod values;
-mod warnings;
+mod variables;
 
 /// Seeded inputs for property tests: runs of a parser's own `pieces`, mixed with arbitrary bytes.
 #[cfg(test)]

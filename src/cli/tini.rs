@@ -1,31 +1,79 @@
-//! What is peculiar to tini's command line.
+//! The front end for tini's names: what they change, and what is peculiar to tini's command line.
 
 use std::ffi::CStr;
 
 use log::LevelFilter;
 
+use super::conventions::Conventions;
 use super::values;
 use crate::env::Env;
-use crate::text::decimal;
+use crate::init::{Leftovers, Policy, Scope, StartCodes};
+use crate::signal::{Signal, SignalSet};
+use crate::text::{decimal, file_name};
 
 /// Each is on when present, even if empty or `0`.
 pub const SUBREAPER: &str = "TINI_SUBREAPER";
 pub const KILL_PROCESS_GROUP: &str = "TINI_KILL_PROCESS_GROUP";
 
 /// Docker parses this for `docker version` and `docker info`.
-pub const VERSION: &str = concat!(
+const VERSION: &str = concat!(
     "tini version 0.19.0_drainit-",
     env!("CARGO_PKG_VERSION"),
     "\n"
 );
-pub const HELP: &str = include_str!("tini-help.txt");
+
+/// tini leaves these to the kernel, which drops them for PID 1.
+const NOT_FORWARDED: [Signal; 9] = [
+    Signal::FPE,
+    Signal::ILL,
+    Signal::SEGV,
+    Signal::BUS,
+    Signal::ABRT,
+    Signal::TRAP,
+    Signal::SYS,
+    Signal::TTIN,
+    Signal::TTOU,
+];
+
+/// The command line is always tini's. So is everything else, until a variable sets one of
+/// drainit's options, which switches on the stop sequence.
+pub fn conventions(has_drainit_option: bool) -> Conventions {
+    let own = Conventions::drainit();
+    let with_stop_sequence = Conventions {
+        name: "tini",
+        help: include_str!("tini-help.txt"),
+        version: VERSION,
+        takes_only_tinis_flags: true,
+        drops_late_separator: true,
+        publishes_phase_unasked: false,
+        policy: Policy {
+            scope: Scope::Child,
+            ..own.policy
+        },
+        ..own
+    };
+    if has_drainit_option {
+        return with_stop_sequence;
+    }
+    Conventions {
+        is_subreaper_unasked: false,
+        passes_on_signal_mask: true,
+        start_codes: StartCodes::ByErrno,
+        default_termination_log: None,
+        comments_on_settings: false,
+        policy: Policy {
+            leftovers: Leftovers::Abandon,
+            typed_signals_go_to_group: false,
+            stop_on: SignalSet::EMPTY,
+            rewrites: NOT_FORWARDED.map(|signal| (signal, None)).into(),
+            ..with_stop_sequence.policy
+        },
+        ..with_stop_sequence
+    }
+}
 
 pub fn is_tini(program: &CStr) -> bool {
-    let name = program
-        .to_bytes()
-        .rsplit(|&byte| byte == b'/')
-        .next()
-        .unwrap_or_default();
+    let name = file_name(program.to_bytes());
     matches!(name, b"tini" | b"docker-init" | b"podman-init") || name.starts_with(b"tini-")
 }
 

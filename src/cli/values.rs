@@ -5,16 +5,23 @@
 use std::ffi::CString;
 use std::time::Duration;
 
-use crate::init::Scope;
+use nix::unistd::{AccessFlags, access};
+
+use crate::init::{Leftovers, Scope};
 use crate::signal::Signal;
-use crate::text::{decimal, split_once};
+use crate::text::{decimal, split_once, without_byte_order_mark};
 
 pub type Expected = &'static str;
 
-/// Drops surrounding spaces, a trailing CR, and the quotes that `docker --env-file` leaves in.
+/// Drops surrounding spaces, a trailing CR, and the byte-order mark of a file saved on Windows.
+fn trimmed(text: &[u8]) -> &[u8] {
+    without_byte_order_mark(text.trim_ascii()).trim_ascii()
+}
+
+/// Drops all that, and the quotes that `docker --env-file` leaves in.
 pub fn bare(text: &[u8]) -> &[u8] {
-    match text.trim_ascii() {
-        [b'"', inner @ .., b'"'] | [b'\'', inner @ .., b'\''] => inner.trim_ascii(),
+    match trimmed(text) {
+        [b'"', inner @ .., b'"'] | [b'\'', inner @ .., b'\''] => trimmed(inner),
         text => text,
     }
 }
@@ -51,6 +58,22 @@ pub fn duration(text: &[u8]) -> Result<Duration, Expected> {
         .ok()
         .and_then(|text| humantime::parse_duration(text).ok())
         .ok_or(EXPECTED)
+}
+
+/// Other tools read 0 as "off", "forever" or "once", so it is refused rather than guessed.
+pub fn positive_duration(text: &[u8]) -> Result<Duration, Expected> {
+    Some(duration(text)?)
+        .filter(|duration| !duration.is_zero())
+        .ok_or("a duration above zero, such as 5s or 500ms")
+}
+
+/// Also as a target writes it, `:8080`, and as `EXPOSE` does, `8080/tcp`.
+pub fn port(text: &[u8]) -> Result<u16, Expected> {
+    let text = bare(text);
+    let text = text.strip_prefix(b":").unwrap_or(text);
+    decimal(text.strip_suffix(b"/tcp").unwrap_or(text))
+        .filter(|&port| port != 0)
+        .ok_or("a port from 1 to 65535, such as 8080")
 }
 
 pub fn signal(text: &[u8]) -> Result<Signal, Expected> {
@@ -99,7 +122,24 @@ pub fn scope(text: &[u8]) -> Result<Scope, Expected> {
     match bare(text).to_ascii_lowercase().as_slice() {
         b"group" => Ok(Scope::Group),
         b"child" => Ok(Scope::Child),
-        _ => Err("group or child"),
+        b"app" => Ok(Scope::App),
+        _ => Err("app, group or child"),
+    }
+}
+
+pub fn scope_name(scope: Scope) -> &'static str {
+    match scope {
+        Scope::Group => "group",
+        Scope::Child => "child",
+        Scope::App => "app",
+    }
+}
+
+pub fn leftovers(text: &[u8]) -> Result<Leftovers, Expected> {
+    match bare(text).to_ascii_lowercase().as_slice() {
+        b"stop" => Ok(Leftovers::Stop),
+        b"wait" => Ok(Leftovers::Wait),
+        _ => Err("stop or wait"),
     }
 }
 
@@ -118,9 +158,29 @@ pub fn path(text: &[u8]) -> Result<CString, Expected> {
         .ok_or("a path such as /shared/file")
 }
 
-/// A command line, split as a shell would split it.
-pub fn words(text: &[u8]) -> Result<Vec<CString>, Expected> {
-    shlex::bytes::split(text.trim_ascii())
+/// A command line, split as a shell would split it, even inside the quotes of an env file.
+///
+/// Those quotes make the program's name seem to hold a space. If a file of that name exists, they
+/// were meant for the name.
+pub fn command_line(text: &[u8]) -> Result<Vec<CString>, Expected> {
+    let is_run_together = |program: &CString| {
+        program.to_bytes().iter().any(u8::is_ascii_whitespace)
+            && access(program.as_c_str(), AccessFlags::F_OK).is_err()
+    };
+    let split = words(text);
+    let is_quoted = bare(text) != trimmed(text);
+    match split.as_deref() {
+        // This way, a quote that is escaped inside the outer ones has lost its backslash.
+        Ok([line]) if is_quoted && is_run_together(line) && text.contains(&b'\\') => {
+            words(line.to_bytes())
+        }
+        Ok([program, ..]) if is_quoted && is_run_together(program) => words(bare(text)),
+        _ => split,
+    }
+}
+
+fn words(text: &[u8]) -> Result<Vec<CString>, Expected> {
+    shlex::bytes::split(trimmed(text))
         .and_then(|words| {
             words
                 .into_iter()
@@ -234,6 +294,34 @@ mod tests {
     }
 
     #[test]
+    fn a_command_line_is_split_inside_an_env_files_quotes() {
+        for (text, expected) in [
+            (r#""touch a""#, &["touch", "a"][..]),
+            ("\u{feff}'touch a'\r", &["touch", "a"]),
+            (r#""sh -c 'a b'""#, &["sh", "-c", "a b"]),
+            (r#""sh -c "a b"""#, &["sh", "-c", "a b"]),
+            (r#""echo "a;b" c""#, &["echo", "a;b", "c"]),
+            (r#""sh -c \"a b\"""#, &["sh", "-c", "a b"]),
+            (r#""touch" "a b""#, &["touch", "a b"]),
+            (r#""my hook" a"#, &["my hook", "a"]),
+        ] {
+            let split = command_line(text.as_bytes()).unwrap();
+            let split: Vec<_> = split.iter().map(|word| word.to_str().unwrap()).collect();
+            assert_eq!(split, expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn ports_as_people_type_them() {
+        for text in ["8080", ":8080", "8080/tcp", " '8080'\r"] {
+            assert_eq!(port(text.as_bytes()), Ok(8080), "{text:?}");
+        }
+        for text in ["", "0", "65536", "-1", "http", "53/udp", "127.0.0.1:80"] {
+            assert!(port(text.as_bytes()).is_err(), "{text:?}");
+        }
+    }
+
+    #[test]
     fn any_bytes_give_a_value_or_an_error_and_padding_changes_nothing() {
         let pieces = [
             "1",
@@ -254,7 +342,9 @@ mod tests {
             "\\",
         ];
         for text in random_text(&pieces) {
-            let padded = [b" ", text.as_slice(), b" \r"].concat();
+            let padded = ["\u{feff} ".as_bytes(), text.as_slice(), b" \r"].concat();
+            assert_eq!(port(&text), port(&padded));
+            assert_eq!(leftovers(&text), leftovers(&padded));
             assert_eq!(duration(&text), duration(&padded));
             assert_eq!(signal(&text), signal(&padded));
             assert_eq!(rewrite(&text), rewrite(&padded));
@@ -262,7 +352,7 @@ mod tests {
             assert_eq!(scope(&text), scope(&padded));
             assert_eq!(switch(&text), switch(&padded));
             assert_eq!(path(&text), path(&padded));
-            assert_eq!(words(&text), words(&padded));
+            assert_eq!(command_line(&text), command_line(&padded));
         }
     }
 }

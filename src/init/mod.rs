@@ -10,6 +10,7 @@ mod surroundings;
 pub mod termination_log;
 
 use std::ffi::CString;
+use std::time::Duration;
 
 use log::{debug, warn};
 use nix::errno::Errno;
@@ -18,6 +19,8 @@ use crate::env::Env;
 use crate::launch::{self, Failure, Kind, Setup};
 use crate::logging;
 use crate::phase::{self, Phase};
+use crate::probe::Target;
+use crate::rehearsal;
 use crate::signal::{Signal, SignalSet};
 use crate::sys::{descriptors, signals};
 use crate::text::Quoted;
@@ -29,8 +32,24 @@ pub use surroundings::is_pid_1;
 
 /// The exit code for drainit's own errors.
 pub const OWN_ERROR: u8 = 125;
-/// tini's exit code for its own errors.
-pub const TINI_ERROR: u8 = 1;
+
+/// How the exit code is chosen when the command is not started.
+#[derive(Clone, Copy)]
+pub enum StartCodes {
+    /// By what was wrong, as `docker run` does: 125, 126 or 127.
+    ByCause,
+    /// By the kernel's error alone, as tini does, with 1 for any but two of them.
+    ByErrno,
+}
+
+impl StartCodes {
+    pub fn own_error(self) -> u8 {
+        match self {
+            Self::ByCause => OWN_ERROR,
+            Self::ByErrno => 1,
+        }
+    }
+}
 
 pub struct Config<'a> {
     pub command: Vec<CString>,
@@ -41,10 +60,21 @@ pub struct Config<'a> {
     /// The ports whose traffic the drain follows. Empty for the application's own.
     pub drain_ports: Vec<u16>,
     pub subreaper: bool,
+    /// The command starts with the signals blocked that drainit found blocked, and not with none.
+    pub passes_on_signal_mask: bool,
+    pub start_codes: StartCodes,
     pub publishes_phase: bool,
     pub parent_death_signal: Option<Signal>,
     pub warns_on_reap: bool,
     pub termination_log: Option<CString>,
+    /// The command starts once all of these pass.
+    pub wait_for: Vec<Target>,
+    pub wait_timeout: Duration,
+    pub ready_ports: Vec<u16>,
+    pub ready_checks: Vec<Target>,
+    /// A path, or `-` for stderr.
+    pub report: Option<CString>,
+    pub rehearsal: Option<rehearsal::Plan>,
 }
 
 /// Returns the exit code. Every signal is blocked by now, and `inherited_mask` is what was before.
@@ -66,16 +96,15 @@ pub fn run(config: &Config<'_>, inherited_mask: SignalSet) -> u8 {
     let sockets = surroundings::activation_sockets(&config.env);
     let mut setup = Setup {
         terminal: job.terminal_to_lend(),
+        // A command that inherited its stop signal as ignored could not be stopped.
+        default_signals: policy.stop_on,
         takes_sockets: sockets.is_some(),
         ..Setup::default()
     };
-    if policy.leftovers != Leftovers::Abandon {
-        setup.default_signals = policy.stop_on;
-        policy
-            .stop_signal
-            .into_iter()
-            .for_each(|signal| setup.default_signals.insert(signal));
-    } else {
+    if let Some(signal) = policy.stop_signal {
+        setup.default_signals.insert(signal);
+    }
+    if config.passes_on_signal_mask {
         setup.mask = inherited_mask;
     }
 
@@ -91,7 +120,7 @@ pub fn run(config: &Config<'_>, inherited_mask: SignalSet) -> u8 {
         Err(failure) => {
             logging::fatal(&failure.message);
             termination_log::write(config.termination_log.as_deref(), &failure.message);
-            exit_code(&failure, policy)
+            exit_code(&failure, config)
         }
     };
     job.take_terminal_back();
@@ -99,17 +128,14 @@ pub fn run(config: &Config<'_>, inherited_mask: SignalSet) -> u8 {
     code
 }
 
-fn exit_code(failure: &Failure, policy: &Policy) -> u8 {
-    let code = match (
-        policy.leftovers != Leftovers::Abandon,
-        failure.kind,
-        failure.errno,
-    ) {
-        (true, Kind::NoResources, _) => OWN_ERROR,
-        (false, Kind::NoResources, _) => return TINI_ERROR,
-        (true, Kind::NotFound, _) | (false, _, Errno::ENOENT) => 127,
-        (true, Kind::CannotRun, _) | (false, _, Errno::EACCES) => 126,
-        (false, _, _) => TINI_ERROR,
+fn exit_code(failure: &Failure, config: &Config<'_>) -> u8 {
+    use StartCodes::{ByCause, ByErrno};
+    let code = match (config.start_codes, failure.kind, failure.errno) {
+        (ByCause, Kind::NoResources, _) => OWN_ERROR,
+        (ByErrno, Kind::NoResources, _) => return ByErrno.own_error(),
+        (ByCause, Kind::NotFound, _) | (ByErrno, _, Errno::ENOENT) => 127,
+        (ByCause, Kind::CannotRun, _) | (ByErrno, _, Errno::EACCES) => 126,
+        (ByErrno, _, _) => ByErrno.own_error(),
     };
-    policy.exit_code(code)
+    config.policy.exit_code(code)
 }

@@ -77,9 +77,95 @@ fn a_command_line_that_cannot_work_is_refused() {
 }
 
 #[test]
+fn a_bad_port_time_or_target_names_its_flag_or_variable() {
+    for (name, value, example) in [
+        ("drain-timeout", "long", "5s"),
+        ("drain-quiet", "5x", "5s"),
+        ("drain-port", "65536", "8080"),
+        ("ready-port", "0", "8080"),
+        ("ready-port", "tcp://:8081", "8080"),
+        ("ready-check", "8080", "tcp://:8080"),
+        ("leftovers", "keep", "stop or wait"),
+        ("wait-for", "db:5432", "tcp://db:5432"),
+        ("wait-timeout", "0", "above zero"),
+        ("rehearse", "true", "http://:8080/"),
+        ("rehearse", "0", "above zero"),
+        ("rehearse", "http://192.0.2.1/", "not on loopback"),
+        ("rehearse", "http://db.invalid/", "not on loopback"),
+        ("rehearse-lag", "-1", "5s"),
+    ] {
+        let flag = format!("--{name}");
+        let variable = format!("DRAINIT_{}", name.replace('-', "_").to_uppercase());
+        let with_timeout = |launch: Launch| match name {
+            "drain-port" => launch.env("DRAINIT_DRAIN_TIMEOUT", "5"),
+            _ => launch,
+        };
+        let by_flag = launch(&format!("drainit {flag} {value} echo started"));
+        assert_refused(with_timeout(by_flag), &[&flag, value, example]);
+        for init in ["drainit", "docker-init"] {
+            let by_variable = launch(&format!("{init} echo started")).env(&variable, value);
+            assert_refused(with_timeout(by_variable), &[&variable, value, example]);
+        }
+    }
+}
+
+#[test]
+fn options_that_contradict_or_need_each_other_are_refused() {
+    for (options, part) in [
+        (
+            "--drain-timeout 9s --grace 10s",
+            "--drain-timeout 9s leaves the application less than 2s of --grace 10s",
+        ),
+        (
+            "--drain-timeout 2s --drain-delay 3s",
+            "--drain-timeout 2s is below --drain-delay 3s",
+        ),
+        ("--drain-quiet 2s", "--drain-quiet needs --drain-timeout"),
+        ("--drain-port 80", "--drain-port needs --drain-timeout"),
+        ("--ready-port 81", "--ready-port needs --ready-check"),
+        (
+            "--ready-check tcp://:80",
+            "--ready-check needs --ready-port",
+        ),
+        (
+            "--ready-port 80 --ready-check http://localhost/",
+            "is the readiness port itself",
+        ),
+        ("-g --stop-scope app", "contradicts --stop-scope app"),
+        (
+            "--wait-for http://:1/a,http://:2/b",
+            "one target for each flag",
+        ),
+        (
+            "--rehearse 1s --drain-delay 29s",
+            "a rehearsal's default --grace 30s",
+        ),
+        ("--rehearse 1s --pre-stop true", "--pre-stop needs --grace"),
+        ("--rehearse 1s -r TERM:QUIT", "use --stop-signal"),
+    ] {
+        assert_refused(drainit(options, "echo started"), &[part]);
+    }
+}
+
+#[test]
+fn a_refused_target_shows_no_password() {
+    for option in ["--wait-for", "--ready-check", "--rehearse"] {
+        let (code, output) = drainit(
+            &format!("{option} http://me:hunter2@db.invalid:x/?key=hunter2"),
+            "true",
+        )
+        .run();
+        assert_eq!((code, output.contains("hunter2")), (125, false), "{output}");
+    }
+}
+
+#[test]
 fn the_tightest_budgets_are_accepted() {
     for options in [
         "--drain-delay 8s --grace 10s",
+        "--drain-delay 8s --drain-timeout 8s --grace 10s",
+        "--drain-timeout 0 --drain-quiet 2s --grace 1s",
+        "--wait-timeout 2m --rehearse-lag 3s",
         "--grace 0",
         "--drain-delay 0 --grace 1s",
         "--drain-delay 9999999999y",

@@ -1,0 +1,143 @@
+//! The init's command line, under drainit's own name and under tini's: which role it asks for.
+
+mod config;
+mod in_force;
+mod policy;
+mod targets;
+mod warnings;
+
+use std::ffi::{CStr, CString};
+
+use log::LevelFilter;
+
+use super::conventions::Conventions;
+use super::given::Given;
+use super::{options as opt, tini, values};
+use crate::env::Env;
+use crate::init::{Config, Policy};
+use crate::logging;
+use crate::text::Quoted;
+pub use in_force::InForce;
+
+pub struct Invocation<'a> {
+    pub role: Role<'a>,
+    pub log_level: LevelFilter,
+    pub log_filter: &'a str,
+    /// Whether `-v` begins with the settings in force.
+    pub shows_settings: bool,
+    pub warnings: Vec<String>,
+}
+
+#[expect(clippy::large_enum_variant, reason = "a process makes one")]
+pub enum Role<'a> {
+    Init(Config<'a>),
+    Pause(Policy),
+    Install(CString),
+    Print(&'static str),
+}
+
+/// Why the command will not be started.
+pub struct Refusal {
+    pub message: String,
+    pub code: u8,
+    pub termination_log: Option<CString>,
+}
+
+/// `program` is the name that we were started under, and `args` is the rest.
+pub fn parse<'a>(program: &CStr, args: &[&CStr], env: Env<'a>) -> Result<Invocation<'a>, Refusal> {
+    let mut given = Given::from_variables(&env);
+    let conventions = if tini::is_tini(program) {
+        tini::conventions(given.variables.set_an_option())
+    } else {
+        Conventions::drainit()
+    };
+    read(&mut given, &conventions, args, env).map_err(|message| Refusal {
+        message,
+        code: conventions.start_codes.own_error(),
+        termination_log: config::termination_log(&given, &conventions).ok().flatten(),
+    })
+}
+
+fn read<'a>(
+    given: &mut Given<'a>,
+    conventions: &Conventions,
+    args: &[&CStr],
+    env: Env<'a>,
+) -> Result<Invocation<'a>, String> {
+    let print = |text| Invocation {
+        role: Role::Print(text),
+        log_level: LevelFilter::Off,
+        log_filter: "",
+        shows_settings: false,
+        warnings: Vec::new(),
+    };
+    let with_usage = |error: &str| {
+        let name = conventions.name;
+        format!(
+            "{error}. Usage: {name} [OPTIONS] [--] COMMAND [ARG...]; {name} -h lists the options"
+        )
+    };
+    if args == [c"--version"] {
+        return Ok(print(conventions.version));
+    }
+    let command = given
+        .add_flags(args, conventions.takes_only_tinis_flags)
+        .map_err(|error| with_usage(&error))?;
+    let command = if conventions.drops_late_separator {
+        tini::without_late_separator(args, command)
+    } else {
+        command.to_vec()
+    };
+    for (option, text) in [
+        (opt::HELP, conventions.help),
+        (opt::VERSION, conventions.version),
+        (opt::LICENSE, include_str!("../../../LICENSE")),
+    ] {
+        if given.has_flag(option) {
+            return Ok(print(text));
+        }
+    }
+
+    let hook = given.one(opt::PRE_STOP, values::command_line)?;
+    let policy = policy::read(given, &conventions.policy, hook.is_some(), &env)?;
+    let log_level = tini::log_level(given.count(opt::VERBOSE), &env);
+    let log_filter = log_filter(given)?;
+    let mut warnings = warnings::about(given, &policy, hook.as_deref().unwrap_or_default());
+    let install = given.one(opt::INSTALL, values::path)?;
+    let role = match (install, given.has_flag(opt::PAUSE), command.first()) {
+        (None, false, Some(_)) => {
+            let config = config::read(given, conventions, &command, hook, policy, env)?;
+            if conventions.comments_on_settings {
+                warnings.extend(warnings::second_init(&config));
+            }
+            Role::Init(config)
+        }
+        (None, true, None) => Role::Pause(policy),
+        (Some(path), false, None) => Role::Install(path),
+        (None, false, None) => return Err(with_usage("no command to run")),
+        (Some(_), true, _) => return Err("--install and --pause cannot be combined".into()),
+        (install, _, Some(word)) => {
+            let option = install.map_or("-P (--pause)", |_| "--install PATH");
+            let word = Quoted(word.to_bytes());
+            return Err(format!("{option} takes no command, but got {word}"));
+        }
+    };
+    warnings.append(&mut given.take_override_warnings());
+    Ok(Invocation {
+        role,
+        log_level,
+        log_filter,
+        shows_settings: conventions.comments_on_settings,
+        warnings,
+    })
+}
+
+fn log_filter<'a>(given: &Given<'a>) -> Result<&'a str, String> {
+    const EXPECTED: &str = "a filter such as warn, debug or drainit=trace";
+    let Some(text) = given.variables.get(opt::LOG_VARIABLE) else {
+        return Ok("");
+    };
+    let filter = str::from_utf8(values::bare(text)).ok();
+    (filter.filter(|filter| logging::accepts(filter)))
+        .ok_or_else(|| opt::invalid(opt::LOG_VARIABLE, text, EXPECTED))
+}
