@@ -2,13 +2,15 @@
 
 use std::fmt::{self, Display, Formatter};
 use std::net::{IpAddr, SocketAddr};
+use std::os::fd::AsFd;
 
-use nix::sys::socket::{AddressFamily, SockaddrIn, SockaddrIn6, UnixAddr};
+use nix::sys::socket::{AddressFamily, SockType, UnixAddr};
 
 use super::deadline::Deadline;
 use super::lookup;
+use super::network::Client;
 use super::os_error;
-use super::socket::Socket;
+use super::socket::{Socket, family_of};
 use super::target::Target;
 use crate::text::Escaped;
 
@@ -17,16 +19,15 @@ const MOST_SHOWN: usize = 3;
 
 /// It displays the addresses last dialled, as ` (127.0.0.1:80)`.
 pub struct Dialler<'a> {
-    /// A path, or `@` and an abstract name.
-    unix_socket: Option<&'a [u8]>,
+    client: &'a Client,
     deadline: Deadline<'a>,
     dialled: Vec<SocketAddr>,
 }
 
 impl<'a> Dialler<'a> {
-    pub fn new(unix_socket: Option<&'a [u8]>, deadline: Deadline<'a>) -> Self {
+    pub fn new(client: &'a Client, deadline: Deadline<'a>) -> Self {
         Self {
-            unix_socket,
+            client,
             deadline,
             dialled: Vec::new(),
         }
@@ -34,9 +35,10 @@ impl<'a> Dialler<'a> {
 
     pub fn dial(&mut self, target: &Target) -> Result<Socket<'a>, String> {
         self.dialled.clear();
-        if let Some(path) = self.unix_socket {
+        if let Some(path) = &self.client.unix_socket {
             let address = unix_address(path).map_err(os_error)?;
-            return Socket::connect(AddressFamily::Unix, &address, self.deadline, self.deadline);
+            let socket = Socket::open(AddressFamily::Unix, SockType::Stream, self.deadline)?;
+            return socket.connect(&address, self.deadline);
         }
         let host = &target.authority.host;
         let addresses = match lookup::known(host) {
@@ -57,7 +59,7 @@ impl<'a> Dialler<'a> {
                 self.deadline.at_most(half.unwrap_or_default())
             };
             let address = SocketAddr::new(ip, port);
-            match connect(address, patience, self.deadline) {
+            match self.connect(address, patience) {
                 Ok(socket) => {
                     self.dialled = vec![address];
                     return Ok(socket);
@@ -71,22 +73,13 @@ impl<'a> Dialler<'a> {
         }
         Err(first_error.unwrap_or_else(|| "the name has no address".into()))
     }
-}
 
-fn connect<'a>(
-    address: SocketAddr,
-    patience: Deadline,
-    deadline: Deadline<'a>,
-) -> Result<Socket<'a>, String> {
-    match address {
-        SocketAddr::V4(address) => {
-            let address = SockaddrIn::from(address);
-            Socket::connect(AddressFamily::Inet, &address, patience, deadline)
+    fn connect(&self, address: SocketAddr, patience: Deadline) -> Result<Socket<'a>, String> {
+        let socket = Socket::open(family_of(address), SockType::Stream, self.deadline)?;
+        if let Some(prepare) = self.client.prepare_socket {
+            prepare(socket.as_fd());
         }
-        SocketAddr::V6(address) => {
-            let address = SockaddrIn6::from(address);
-            Socket::connect(AddressFamily::Inet6, &address, patience, deadline)
-        }
+        socket.connect_ip(address, patience)
     }
 }
 
@@ -99,7 +92,7 @@ fn unix_address(path: &[u8]) -> nix::Result<UnixAddr> {
 
 impl Display for Dialler<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        if let Some(path) = self.unix_socket {
+        if let Some(path) = &self.client.unix_socket {
             return write!(f, " ({})", Escaped(path));
         }
         let mut separator = " (";

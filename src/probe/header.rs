@@ -1,4 +1,7 @@
-//! The headers given with `-H`.
+//! The headers given with `-H` and `--user`.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 
 use crate::text::split_once;
 
@@ -31,9 +34,22 @@ impl Header {
         })
     }
 
+    /// Basic authentication with `NAME:PASSWORD`, byte for byte.
+    pub fn authorization(credentials: &[u8]) -> Self {
+        Self {
+            name: b"Authorization".to_vec(),
+            value: basic(credentials).into_bytes(),
+        }
+    }
+
     pub fn is(&self, name: &str) -> bool {
         self.name.eq_ignore_ascii_case(name.as_bytes())
     }
+}
+
+/// The value of the `Authorization` header for `NAME:PASSWORD`.
+pub fn basic(credentials: &[u8]) -> String {
+    format!("Basic {}", STANDARD.encode(credentials))
 }
 
 /// The value of the first header with this name.

@@ -21,7 +21,7 @@ use std::ffi::CString;
 use std::time::Duration;
 
 pub use header::Header;
-pub use http::Statuses;
+pub use http::{Fetch, Statuses};
 #[allow(unused_imports)]
 pub use network::MissKind;
 pub use network::{Client, Miss};
@@ -38,6 +38,8 @@ use deadline::{Deadline, Interruption};
 const PAUSES: (Duration, Duration) = (Duration::from_millis(25), Duration::from_millis(500));
 /// How often `--wait` says that it is still waiting.
 const PROGRESS_PERIOD: Duration = Duration::from_secs(5);
+/// `probe --wait 60s tcp://db:5432 -- migrate` looks like wait-for-it, and does something else.
+const START_HINT: &str = " (the command is a check, which is repeated and killed at --timeout; to start it once, use drainit --wait-for)";
 
 pub struct Probe {
     pub ready: bool,
@@ -139,6 +141,8 @@ impl Probe {
         let (mut pause, longest_pause) = PAUSES;
         let mut next_progress = Duration::ZERO;
         let mut cause = None;
+        let may_mean_to_start_it = !self.command.is_empty() && !self.targets.is_empty();
+        let hint = if may_mean_to_start_it { START_HINT } else { "" };
         while let Err(failure) = self.attempt(env, patience.at_most(self.timeout)) {
             if failure.is_final || interruption.signal().is_some() {
                 return Err(failure.line);
@@ -149,7 +153,7 @@ impl Probe {
             if patience.elapsed() >= next_progress && !patience.remaining().is_zero() {
                 let spent = Duration::from_secs(patience.elapsed().as_secs());
                 progress(&format!(
-                    "waiting ({} of {}): {line}",
+                    "waiting ({} of {}): {line}{hint}",
                     Seconds(spent),
                     Seconds(wait)
                 ));

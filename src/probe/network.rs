@@ -1,22 +1,31 @@
 //! Checks one target: connects, speaks its protocol, and words the failure.
 
+use std::os::fd::BorrowedFd;
+
 use super::deadline::Deadline;
 use super::dial::Dialler;
 use super::header::{self, Header};
-use super::http::{self, Outcome, Statuses};
+use super::http::{self, Fetch, Outcome, Statuses};
 use super::stream::Stream;
 use super::target::{Protocol, Target};
 use super::{grpc, tls};
+
+const WHY_HIDDEN: &str =
+    "hidden, as its '@' may end a password; give one with --user, or write a path's '@' as %40";
 
 /// The options that apply to every target.
 #[derive(Default)]
 pub struct Client {
     pub headers: Vec<Header>,
     pub statuses: Statuses,
+    /// A path, or `@` and an abstract name.
     pub unix_socket: Option<Vec<u8>>,
     pub tls: tls::Files,
     /// A redirect that leads anywhere but to the loopback is judged by its own status.
     pub follows_only_to_loopback: bool,
+    pub fetch: Fetch,
+    /// Called on each socket for a target, before it connects.
+    pub prepare_socket: Option<fn(BorrowedFd)>,
 }
 
 /// Why a target did not pass.
@@ -41,7 +50,7 @@ impl Client {
     pub fn check(&self, target: &Target, deadline: Deadline) -> Result<(), Miss> {
         let mut visit = Visit {
             client: self,
-            dialler: Dialler::new(self.unix_socket.as_deref(), deadline),
+            dialler: Dialler::new(self, deadline),
             redirected: String::new(),
             stage: MissKind::Refused,
         };
@@ -52,8 +61,29 @@ impl Client {
         };
         result.map_err(|cause| Miss {
             kind: visit.stage,
-            line: format!("{target}{}{}: {cause}", visit.redirected, visit.dialler),
+            line: if target.is_ambiguous {
+                format!(
+                    "{target} ({WHY_HIDDEN}): {}",
+                    without_echo(&cause, visit.stage)
+                )
+            } else {
+                format!("{target}{}{}: {cause}", visit.redirected, visit.dialler)
+            },
         })
+    }
+}
+
+/// Drops the server's own words from a cause, because they may repeat the request.
+fn without_echo(cause: &str, kind: MissKind) -> &str {
+    match kind {
+        MissKind::Refused => cause,
+        MissKind::Cut => "no whole answer came",
+        // The server's words come after the status's number.
+        MissKind::BadStatus => {
+            let is_past_number = |pair: &[u8]| matches!(pair, [b'0'..=b'9', b' ']);
+            let last_digit = cause.as_bytes().windows(2).position(is_past_number);
+            (last_digit.and_then(|at| cause.get(..=at))).unwrap_or(cause)
+        }
     }
 }
 

@@ -1,12 +1,13 @@
-//! A connected socket that never waits past the deadline.
+//! A socket that never waits past the deadline.
 
-use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::net::SocketAddr;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 
 use nix::errno::Errno;
 use nix::poll::PollFlags;
 use nix::sys::socket::{
-    AddressFamily, MsgFlags, SockFlag, SockType, SockaddrLike, connect, getsockopt, send, socket,
-    sockopt,
+    AddressFamily, MsgFlags, SockFlag, SockType, SockaddrIn, SockaddrIn6, SockaddrLike, connect,
+    getsockopt, send, socket, sockopt,
 };
 use nix::unistd::read;
 
@@ -19,31 +20,54 @@ pub struct Socket<'a> {
     deadline: Deadline<'a>,
 }
 
+pub fn family_of(address: SocketAddr) -> AddressFamily {
+    match address {
+        SocketAddr::V4(_) => AddressFamily::Inet,
+        SocketAddr::V6(_) => AddressFamily::Inet6,
+    }
+}
+
 impl<'a> Socket<'a> {
-    /// Gives up connecting at `patience`, and everything later at `deadline`.
-    pub fn connect(
+    /// Sending and receiving give up at `deadline`.
+    pub fn open(
         family: AddressFamily,
-        address: &dyn SockaddrLike,
-        patience: Deadline,
+        kind: SockType,
         deadline: Deadline<'a>,
     ) -> Result<Self, String> {
         let flags = SockFlag::SOCK_NONBLOCK | SockFlag::SOCK_CLOEXEC;
-        let fd = socket(family, SockType::Stream, flags, None).map_err(os_error)?;
-        match connect(fd.as_raw_fd(), address) {
-            Ok(()) => {}
+        let fd = socket(family, kind, flags, None).map_err(os_error)?;
+        Ok(Self { fd, deadline })
+    }
+
+    /// Gives up at `patience`.
+    pub fn connect(self, address: &dyn SockaddrLike, patience: Deadline) -> Result<Self, String> {
+        match connect(self.fd.as_raw_fd(), address) {
+            Ok(()) => Ok(self),
             Err(Errno::EINPROGRESS) => {
-                patience.wait(fd.as_fd(), PollFlags::POLLOUT, "the connection")?;
-                match getsockopt(&fd, sockopt::SocketError).map_err(os_error)? {
-                    0 => {}
-                    errno => return Err(os_error(Errno::from_raw(errno))),
+                patience.wait(self.as_fd(), PollFlags::POLLOUT, "the connection")?;
+                match getsockopt(&self.fd, sockopt::SocketError).map_err(os_error)? {
+                    0 => Ok(self),
+                    errno => Err(os_error(Errno::from_raw(errno))),
                 }
             }
-            Err(Errno::EAGAIN) if family == AddressFamily::Unix => {
-                return Err("the server's queue of connections is full".into());
+            Err(Errno::EAGAIN) if address.family() == Some(AddressFamily::Unix) => {
+                Err("the server's queue of connections is full".into())
             }
-            Err(errno) => return Err(os_error(errno)),
+            Err(errno) => Err(os_error(errno)),
         }
-        Ok(Self { fd, deadline })
+    }
+
+    pub fn connect_ip(self, address: SocketAddr, patience: Deadline) -> Result<Self, String> {
+        match address {
+            SocketAddr::V4(address) => self.connect(&SockaddrIn::from(address), patience),
+            SocketAddr::V6(address) => self.connect(&SockaddrIn6::from(address), patience),
+        }
+    }
+}
+
+impl AsFd for Socket<'_> {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.fd.as_fd()
     }
 }
 

@@ -55,6 +55,9 @@ pub struct Target {
     pub query: Option<String>,
     /// It was given with no host, so every name of the loopback is its own.
     pub is_hostless: bool,
+    /// An `@` comes after the host. `http://me:12/34@app/` is a valid URL for port 12 of `me`, but
+    /// its port and path are more likely a password. So nothing of it is shown but the scheme.
+    pub is_ambiguous: bool,
 }
 
 impl Target {
@@ -73,13 +76,15 @@ impl Target {
             None => advice(&without_secrets(text)),
         };
         let shown = without_secrets(text);
-        let unexpanded = if shown.contains(&b'$') {
+        let hint = if shown.contains(&b'$') || (text.contains(&b'$') && !text.contains(&b'@')) {
             " (for a variable, write ${NAME} and add --expand-env)"
+        } else if text.contains(&b'@') {
+            " (in a password, write / ? # as %2F %3F %23)"
         } else {
             ""
         };
         Err(format!(
-            "invalid target {}: {problem}{unexpanded}",
+            "invalid target {}: {problem}{hint}",
             Quoted(&shown)
         ))
     }
@@ -118,6 +123,9 @@ impl Target {
             path: url::encode(parts.path),
             query: parts.query.map(url::encode),
             is_hostless,
+            is_ambiguous: [Some(parts.path), parts.query, parts.fragment]
+                .iter()
+                .any(|part| part.unwrap_or_default().contains(&b'@')),
         })
     }
 
@@ -135,6 +143,9 @@ impl Target {
 
 impl Display for Target {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if self.is_ambiguous {
+            return write!(f, "{}://...", self.scheme.name);
+        }
         // After a redirect, the path is a server's text.
         let path = super::excerpt::Excerpt(self.path.as_bytes());
         write!(f, "{}://{}{path}", self.scheme.name, self.authority)
@@ -171,16 +182,31 @@ pub fn without_secrets(text: &[u8]) -> Vec<u8> {
         None => rest,
     };
     let public = cut(public, b'?').0;
-    let first_word = public
+    let mut first_word = public
         .split(|&byte| byte == b'=' || byte.is_ascii_whitespace())
         .next()
         .unwrap_or_default();
+    if !scheme.is_empty() {
+        first_word = before_password(first_word);
+    }
     [
         scheme,
         first_word,
         if first_word == public { b"" } else { b"..." },
     ]
     .concat()
+}
+
+/// In `me:pass`, which is what a shell leaves of `me:pass word@app`, no port follows the colon.
+fn before_password(address: &[u8]) -> &[u8] {
+    let (name, after) = cut(address, b':');
+    let port = cut(after.unwrap_or_default(), b'/').0;
+    let is_port = port.iter().all(u8::is_ascii_digit) || port.starts_with(b"${");
+    if is_port || name.is_empty() || name.starts_with(b"[") || name.contains(&b'/') {
+        address
+    } else {
+        name
+    }
 }
 
 /// What was probably meant by text that does not start with a known scheme and `//`.

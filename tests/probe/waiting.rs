@@ -90,3 +90,24 @@ fn a_stop_signal_ends_the_wait() {
         );
     }
 }
+
+#[test]
+fn only_a_command_behind_a_target_is_pointed_to_wait_for() {
+    let closed = ClosedPort::new();
+    let target = format!("tcp://:{}", closed.port);
+    for (checks, points) in [
+        (&[&target, "--", "true"][..], true),
+        (&[&target], false),
+        (&["--", "false"], false),
+    ] {
+        let mut waiting = probe(&["--wait", PATIENCE]).args(checks).spawn().unwrap();
+        let progress = next_line(&mut waiting);
+        signal(&waiting, Signal::SIGTERM);
+        waiting.wait().unwrap();
+        assert_eq!(
+            progress.contains("drainit --wait-for"),
+            points,
+            "{progress}"
+        );
+    }
+}

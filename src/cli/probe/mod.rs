@@ -1,6 +1,7 @@
 //! `drainit probe`: from its command line to its exit code.
 
 mod options;
+mod secrets;
 mod settings;
 
 use std::ffi::CStr;

@@ -2,6 +2,7 @@
 
 use std::ffi::CStr;
 
+use super::secrets::{expand_secret, expand_target};
 use crate::cli::expand::expand;
 use crate::cli::flags::{Flag, Flags, Operands};
 use crate::cli::options as init;
@@ -10,21 +11,25 @@ use crate::env::Env;
 pub const READY: &str = "--ready";
 pub const HELP: &str = "--help";
 const EXPAND_ENV: &str = init::EXPAND_ENV.flag;
-const SWITCHES: [&str; 3] = [READY, HELP, EXPAND_ENV];
+pub const HEAD: &str = "--head";
+pub const NO_BODY: &str = "--no-body";
+const SWITCHES: [&str; 5] = [READY, HELP, EXPAND_ENV, HEAD, NO_BODY];
 
 pub const WAIT: &str = "--wait";
 pub const TIMEOUT: &str = "--timeout";
 pub const STATUS: &str = "--status";
 pub const HEADER: &str = "--header";
+pub const USER: &str = "--user";
 pub const UNIX_SOCKET: &str = "--unix-socket";
 pub const CA_CERT: &str = "--ca-cert";
 pub const CERT: &str = "--cert";
 pub const KEY: &str = "--key";
-const WITH_VALUE: [&str; 8] = [
+const WITH_VALUE: [&str; 9] = [
     WAIT,
     TIMEOUT,
     STATUS,
     HEADER,
+    USER,
     UNIX_SOCKET,
     CA_CERT,
     CERT,
@@ -75,21 +80,26 @@ impl<'a> Given<'a> {
 
     /// Every value given for `option`.
     pub fn values(&self, option: &str) -> Result<Vec<Vec<u8>>, String> {
-        self.expanded(&self.flags.values(option))
+        let expand = match option {
+            USER | HEADER => expand_secret,
+            _ => expand,
+        };
+        self.expanded(&self.flags.values(option), expand)
     }
 
     pub fn targets(&self) -> Result<Vec<Vec<u8>>, String> {
-        match self.plain_targets {
-            Some(words) => self.expanded(&bytes(words)),
-            None => self.values(TARGETS.name),
-        }
+        let words = match self.plain_targets {
+            Some(words) => bytes(words),
+            None => self.flags.values(TARGETS.name),
+        };
+        self.expanded(&words, expand_target)
     }
 
     pub fn command(&self) -> Result<Vec<Vec<u8>>, String> {
-        self.expanded(&bytes(self.command))
+        self.expanded(&bytes(self.command), expand)
     }
 
-    fn expanded(&self, words: &[&[u8]]) -> Result<Vec<Vec<u8>>, String> {
+    fn expanded(&self, words: &[&[u8]], expand: Expand) -> Result<Vec<Vec<u8>>, String> {
         let mut expanded = Vec::new();
         for word in words {
             expanded.push(match self.variables {
@@ -100,6 +110,8 @@ impl<'a> Given<'a> {
         Ok(expanded)
     }
 }
+
+type Expand = fn(&[u8], &Env) -> Result<Vec<u8>, String>;
 
 fn bytes<'a>(words: &[&'a CStr]) -> Vec<&'a [u8]> {
     words.iter().map(|word| word.to_bytes()).collect()
@@ -125,7 +137,8 @@ mod tests {
     #[test]
     fn the_help_covers_every_option() {
         for flag in SWITCHES.iter().chain(&WITH_VALUE) {
-            assert!(include_str!("help.txt").contains(flag), "{flag}");
+            let mut words = include_str!("help.txt").split([' ', ',']);
+            assert!(words.any(|word| word == *flag), "{flag}");
         }
     }
 }

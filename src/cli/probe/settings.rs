@@ -6,12 +6,16 @@ use std::time::Duration;
 use super::options::{self as opt, Given};
 use crate::cli::options::invalid;
 use crate::cli::values::{self, Expected};
-use crate::probe::{Client, Header, Probe, Protocol, Statuses, Target, tls, without_secrets};
+use crate::probe::{
+    Client, Fetch, Header, Probe, Protocol, Statuses, Target, tls, without_secrets,
+};
 
 /// The kubelet's default too.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(1);
 const UNQUOTED_HEADER: &str =
     "a target is invalid; if it is part of a header, quote it, as in -H 'Name: value'";
+const UNQUOTED_PASSWORD: &str =
+    "a target is invalid; it is not shown, as it may be part of a password that needs quotes";
 
 pub fn read(given: &Given) -> Result<Probe, String> {
     let client = Client {
@@ -23,7 +27,8 @@ pub fn read(given: &Given) -> Result<Probe, String> {
             cert: last(given, opt::CERT, path)?,
             key: last(given, opt::KEY, path)?,
         },
-        follows_only_to_loopback: false,
+        fetch: fetch(given),
+        ..Client::default()
     };
     let probe = Probe {
         ready: given.has(opt::READY),
@@ -63,13 +68,16 @@ fn positive_duration(text: &[u8]) -> Result<Duration, Expected> {
 
 /// A URL or a key in its place would end up in the failure line.
 fn path(text: &[u8]) -> Result<CString, Expected> {
-    let is_misplaced =
-        values::bare(text).contains(&b'\n') || text.windows(3).any(|part| part == b"://");
+    let is_misplaced = values::bare(text).contains(&b'\n') || is_url(text);
     if is_misplaced {
         Err("the path of a file")
     } else {
         values::path(text)
     }
+}
+
+fn is_url(text: &[u8]) -> bool {
+    text.windows(3).any(|part| part == b"://")
 }
 
 fn statuses(given: &Given) -> Result<Statuses, String> {
@@ -87,12 +95,31 @@ fn statuses(given: &Given) -> Result<Statuses, String> {
     })
 }
 
+fn fetch(given: &Given) -> Fetch {
+    if given.has(opt::HEAD) {
+        Fetch::Head
+    } else if given.has(opt::NO_BODY) {
+        Fetch::NoBody
+    } else {
+        Fetch::Body
+    }
+}
+
 fn headers(given: &Given) -> Result<Vec<Header>, String> {
     let mut headers = Vec::new();
     for (text, number) in given.values(opt::HEADER)?.iter().zip(1usize..) {
         let header = Header::parse(text);
         headers
             .push(header.map_err(|cause| format!("invalid header (-H number {number}): {cause}"))?);
+    }
+    if let Some(credentials) = given.values(opt::USER)?.last() {
+        if !credentials.contains(&b':') {
+            return Err("invalid value for --user: write it as NAME:PASSWORD".into());
+        }
+        if headers.iter().any(|header| header.is("authorization")) {
+            return Err("--user and an Authorization header cannot both be sent".into());
+        }
+        headers.push(Header::authorization(credentials));
     }
     Ok(headers)
 }
@@ -104,12 +131,18 @@ fn targets(given: &Given, client: &Client) -> Result<Vec<Target>, String> {
         texts.push(b"tcp://".to_vec());
     }
     let mut targets = Vec::new();
-    for text in &texts {
+    let mut rest = texts.as_slice();
+    while let [text, later @ ..] = rest {
+        rest = later;
+        // A shell makes several words of a password with a space in it.
+        let may_be_a_password = (given.has(opt::USER) && !is_url(text))
+            || later.iter().any(|word| word.contains(&b'@'));
         // After an unquoted `-H Name: value`, the error would show the value.
         let may_be_a_value =
             (client.headers.iter()).any(|header| header.value.is_empty() || !text.contains(&b':'));
         match Target::parse(values::bare(text), over_unix_socket) {
             Ok(target) => targets.push(target),
+            Err(_) if may_be_a_password => return Err(UNQUOTED_PASSWORD.into()),
             Err(_) if may_be_a_value => return Err(UNQUOTED_HEADER.into()),
             Err(error) => return Err(error),
         }
@@ -136,6 +169,9 @@ fn check_combination(given: &Given, probe: &Probe) -> Result<(), String> {
     let may_use_tls = (secure || http, "an https:// or grpcs:// target");
     for (option, (satisfied, needed)) in [
         (opt::STATUS, (http, "an HTTP target")),
+        (opt::HEAD, (http, "an HTTP target")),
+        (opt::NO_BODY, (http, "an HTTP target")),
+        (opt::USER, (http || grpc, "an HTTP or gRPC target")),
         (opt::HEADER, (http || grpc, "an HTTP or gRPC target")),
         (opt::CA_CERT, may_use_tls),
         (opt::CERT, may_use_tls),

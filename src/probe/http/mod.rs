@@ -21,6 +21,18 @@ const BODY_LIMIT: usize = 10_240;
 const REDIRECT_BODY_LIMIT: u16 = 2048;
 const MOST_REDIRECTS: u8 = 9;
 
+/// How much of a page is asked for and awaited.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Fetch {
+    /// GET, and the start of the body, as the kubelet does.
+    #[default]
+    Body,
+    /// GET, with the verdict at the end of the headers.
+    NoBody,
+    /// HEAD.
+    Head,
+}
+
 /// A series of requests, each on a new connection to `target`.
 pub struct Check<'a> {
     pub target: Target,
@@ -49,13 +61,12 @@ impl<'a> Check<'a> {
 
     /// Makes the next request and judges its reply.
     pub fn exchange(&mut self, stream: &mut dyn Stream) -> Result<Outcome, String> {
-        stream.send(&request::encode(
-            &self.target,
-            self.host,
-            &self.client.headers,
-        ))?;
+        stream.send(&request::encode(&self.target, self.host, self.client))?;
         let input = &mut Buffered::new(stream);
-        let head = head::read(input)?;
+        let mut head = head::read(input)?;
+        if self.client.fetch != Fetch::Body {
+            head.framing = Framing::Length(0);
+        }
 
         if matches!(head.status, 301..=303 | 307 | 308)
             && !self.client.statuses.expect_redirect(head.status)

@@ -55,6 +55,7 @@ pub fn resolve(from: &Target, location: &[u8]) -> Result<Option<Redirect>, &'sta
             path,
             query,
             is_hostless: from.is_hostless,
+            is_ambiguous: from.is_ambiguous,
         },
         absolute: parts.scheme.is_some(),
     }))

@@ -1,18 +1,25 @@
 //! Writes the request that the kubelet would.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use percent_encoding::percent_decode;
 
-use crate::probe::header::{self, Header, USER_AGENT};
+use super::Fetch;
+use crate::probe::header::{self, USER_AGENT};
+use crate::probe::network::Client;
 use crate::probe::target::Target;
 
 /// `host` replaces the target's own in the `Host` header.
-pub fn encode(target: &Target, host: Option<&[u8]>, headers: &[Header]) -> Vec<u8> {
+pub fn encode(target: &Target, host: Option<&[u8]>, client: &Client) -> Vec<u8> {
+    let headers = &client.headers;
+    let method = if client.fetch == Fetch::Head {
+        "HEAD"
+    } else {
+        "GET"
+    };
     let root = if target.path.is_empty() { "/" } else { "" };
     let mark = if target.query.is_some() { "?" } else { "" };
     let query = target.query.as_deref().unwrap_or_default();
-    let mut request = format!("GET {root}{}{mark}{query} HTTP/1.1\r\n", target.path).into_bytes();
+    let mut request =
+        format!("{method} {root}{}{mark}{query} HTTP/1.1\r\n", target.path).into_bytes();
     let mut add = |name: &[u8], value: &[u8]| {
         for part in [name, b": ", value, b"\r\n"] {
             request.extend_from_slice(part);
@@ -50,5 +57,5 @@ fn basic_authorization(credentials: &[u8]) -> String {
     if !credentials.contains(&b':') {
         plain.push(b':');
     }
-    format!("Basic {}", STANDARD.encode(plain))
+    header::basic(&plain)
 }
