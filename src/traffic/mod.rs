@@ -1,8 +1,24 @@
 //! Whether the application's TCP ports still carry requests.
 
+mod census;
+mod ports;
+pub mod record;
+mod tally;
+#[cfg(test)]
+mod tests;
+mod watch;
+
 use std::time::Duration;
 
+#[allow(unused_imports)]
+pub use census::{open_connections, requests_in_flight};
+#[allow(unused_imports)]
+pub use watch::Watch;
+
 use crate::process::Pid;
+
+/// How many connections a warning names, for each owner.
+const MOST_NAMED: usize = 3;
 
 /// What one look at the application's ports showed.
 #[derive(Clone, Debug, PartialEq)]

@@ -1,0 +1,105 @@
+//! Which sockets are whose.
+
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::time::Duration;
+
+use nix::errno::Errno;
+use nix::fcntl::{OFlag, open};
+use nix::sys::stat::{Mode, stat};
+
+use crate::process::Pid;
+use crate::sys::procfs;
+use crate::text::{decimal, split_once};
+use crate::traffic::record::Inodes;
+
+/// The descriptors of a process cannot be read, as another user's cannot.
+pub struct Hidden;
+
+/// Adds the sockets that `pid` has open to `sockets`, for as long as `goes_on` answers true.
+pub fn held_by(pid: Pid, sockets: &mut Inodes, goes_on: &dyn Fn() -> bool) -> Result<(), Hidden> {
+    let mut result = Ok(());
+    // Once the main thread has exited, only another thread shows the descriptors.
+    let listed = each_number(&format!("/proc/{pid}/task"), &mut |_, thread| {
+        let mut is_empty = true;
+        let path = format!("/proc/{pid}/task/{thread}/fd");
+        let listed = each_number(&path, &mut |folder, fd| {
+            is_empty = false;
+            match socket_at(folder, fd) {
+                Ok(Some(inode)) => sockets.insert(inode),
+                Ok(None) | Err(Errno::ENOENT) => {}
+                Err(_) => result = Err(Hidden),
+            }
+            result.is_ok() && goes_on()
+        });
+        if listed.is_err_and(|errno| errno != Errno::ENOENT) {
+            result = Err(Hidden);
+        }
+        is_empty && goes_on()
+    });
+    match listed {
+        Ok(()) | Err(Errno::ENOENT) => result,
+        Err(_) => Err(Hidden),
+    }
+}
+
+fn socket_at(folder: &OwnedFd, fd: u32) -> nix::Result<Option<u32>> {
+    let (name, mut target) = (format!("{fd}\0"), [0u8; 32]);
+    let (folder, room) = (folder.as_raw_fd(), target.len());
+    // SAFETY: the name ends with a NUL, and the buffer has the size given.
+    let length = Errno::result(unsafe {
+        libc::readlinkat(
+            folder,
+            name.as_ptr().cast(),
+            target.as_mut_ptr().cast(),
+            room,
+        )
+    })?;
+    let target = target.get(..length as usize).unwrap_or_default();
+    Ok((target.strip_prefix(b"socket:[")).and_then(|rest| decimal(rest.strip_suffix(b"]")?)))
+}
+
+/// Shows `visit` each entry of a folder that is named by a number, for as long as it answers true.
+fn each_number(path: &str, visit: &mut dyn FnMut(&OwnedFd, u32) -> bool) -> nix::Result<()> {
+    let flags = OFlag::O_RDONLY | OFlag::O_DIRECTORY | OFlag::O_CLOEXEC;
+    let folder = open(path, flags, Mode::empty())?;
+    let mut buffer = [0u8; 2048];
+    loop {
+        let (fd, room) = (folder.as_raw_fd(), buffer.len());
+        // SAFETY: the buffer has the size given.
+        let length = unsafe { libc::syscall(libc::SYS_getdents64, fd, buffer.as_mut_ptr(), room) };
+        let mut entries = (buffer.get(..Errno::result(length)? as usize)).unwrap_or_default();
+        if entries.is_empty() {
+            return Ok(());
+        }
+        // A `linux_dirent64` has its length at byte 16, and its name from byte 19.
+        while let Some(&[low, high]) = entries.get(16..18) {
+            let length = u16::from_ne_bytes([low, high]).into();
+            let (name, _) =
+                (entries.get(19..length).and_then(|it| split_once(it, 0))).ok_or(Errno::EIO)?;
+            if decimal(name).is_some_and(|number| !visit(&folder, number)) {
+                return Ok(());
+            }
+            entries = entries.get(length..).unwrap_or_default();
+        }
+    }
+}
+
+/// The id of drainit's cgroup under cgroup v2, which is the inode of its folder.
+pub fn own_cgroup() -> Option<u64> {
+    let cgroups = procfs::read(&"self", "cgroup")?;
+    let path = cgroups.trim_ascii().strip_prefix(b"0::")?;
+    let folder = stat([b"/sys/fs/cgroup", path].concat().as_slice()).ok()?;
+    // It is narrower on some 32-bit machines.
+    #[allow(clippy::useless_conversion)]
+    Some(folder.st_ino.into())
+}
+
+/// How long this thread has run. Unlike the clock, it is not spent by a busy machine.
+pub fn cpu_time() -> Duration {
+    // SAFETY: `timespec` is plain data, for which zeros are valid.
+    let mut time: libc::timespec = unsafe { std::mem::zeroed() };
+    // SAFETY: the call writes one `timespec`.
+    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &raw mut time) };
+    Duration::from_secs(time.tv_sec as u64)
+        .saturating_add(Duration::from_nanos(time.tv_nsec as u64))
+}
