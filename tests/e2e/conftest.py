@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 from harness import PidNamespace, built
 
-# The tests of each of these suites take turns, because they share a cluster, an image's name or a build.
+# The tests of each of these suites take turns, because they share a cluster, a machine, an image or a build.
 # Any other test may run beside any test, unless it has an xdist_group mark.
-TAKE_TURNS = {"dist", "docker", "kubernetes"}
-# These keep a core busy with a compiler or an emulator, which must not make a balancer's checks late.
-LOW_PRIORITY = {"dist", "kernels", "released"}
+TAKE_TURNS = {"dist", "docker", "kernels", "kubernetes", "released"}
+# These keep every core busy with a compiler, which must not make a balancer's checks late.
+LOW_PRIORITY = {"dist"}
 
 
 def suite_of(test):

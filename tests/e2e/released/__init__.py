@@ -1,0 +1,1 @@
+"""The promise: what worked with the released commit works with today's binary."""
