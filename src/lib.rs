@@ -49,12 +49,17 @@ pub use sys::{heap::Heap, start::Start};
 
 /// Plays the role that the command line asks for, and returns the exit code.
 #[doc(hidden)]
-pub fn run(start: Start) -> u8 {
+pub fn run(mut start: Start) -> u8 {
+    if matches!(start.args.as_slice(), [program, first, ..] if *first == c"probe" && !cli::tini::is_tini(program))
+    {
+        sys::title::hide_arguments(&mut start);
+        return run_probe(
+            start.args.get(2..).unwrap_or_default(),
+            &Env::new(start.env),
+        );
+    }
     let env = Env::new(start.env);
     match start.args.as_slice() {
-        [program, first, args @ ..] if *first == c"probe" && !cli::tini::is_tini(program) => {
-            run_probe(args, &env)
-        }
         [program, args @ ..] => run_init(program, args, env),
         [] => run_init(c"", &[], env),
     }

@@ -160,6 +160,14 @@ fn a_refused_target_shows_no_password() {
 }
 
 #[test]
+fn a_password_with_a_space_is_not_shown_in_parts() {
+    let target = "http://me:hunter two@db.invalid/";
+    let (code, output) = launch("drainit true").env("DRAINIT_WAIT_FOR", target).run();
+    assert_eq!((code, output.contains("hunter")), (125, false), "{output}");
+    assert_contains(&output, "%20");
+}
+
+#[test]
 fn the_tightest_budgets_are_accepted() {
     for options in [
         "--drain-delay 8s --grace 10s",

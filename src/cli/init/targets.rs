@@ -17,7 +17,19 @@ pub fn list(
 ) -> Result<Vec<Target>, String> {
     let read = |texts: Vec<&[u8]>| {
         let mut targets = Vec::new();
-        for text in texts {
+        let mut texts = texts.as_slice();
+        while let [text, later @ ..] = texts {
+            texts = later;
+            // A space in a password splits its URL, and the first part's error would show it.
+            if later
+                .iter()
+                .any(|part| part.contains(&b'@') && !has_scheme(part))
+            {
+                let name = given.name(option);
+                return Err(format!(
+                    "{name}: a target has no scheme; in a password, write a space as %20"
+                ));
+            }
             targets.push(
                 target(text, expand_from)
                     .map_err(|cause| format!("{}: {cause}", given.name(option)))?,
@@ -73,7 +85,7 @@ fn target(text: &[u8], expand_from: Option<&Env<'_>>) -> Result<Target, String> 
     // The second would pass for a part of the first one's path.
     let before_query = text.split(|&byte| byte == b'?').next().unwrap_or_default();
     let mut later_parts = before_query.split(|byte| b", ".contains(byte)).skip(1);
-    if later_parts.any(|part| part.windows(3).any(|bytes| bytes == b"://")) {
+    if later_parts.any(has_scheme) {
         return Err(
             "give one target for each flag, and separate those of a variable with spaces".into(),
         );
@@ -83,6 +95,10 @@ fn target(text: &[u8], expand_from: Option<&Env<'_>>) -> Result<Target, String> 
         return Err(tls::MISSING.into());
     }
     Ok(target)
+}
+
+fn has_scheme(text: &[u8]) -> bool {
+    text.windows(3).any(|bytes| bytes == b"://")
 }
 
 fn is_same(one: &Target, other: &Target) -> bool {
