@@ -59,7 +59,7 @@ impl<'a> Deadline<'a> {
         }
     }
 
-    /// A deadline for cleaning up, which no signal cuts short.
+    /// A deadline that no signal cuts short.
     pub fn uninterrupted(length: Duration) -> Self {
         Self {
             started: Instant::now(),
@@ -75,6 +75,11 @@ impl<'a> Deadline<'a> {
             length: length.min(self.remaining()),
             interruption: self.interruption,
         }
+    }
+
+    /// The signal that has told the probe to stop.
+    pub fn interruption(&self) -> Option<Signal> {
+        self.interruption?.signal()
     }
 
     pub fn elapsed(&self) -> Duration {
@@ -98,7 +103,7 @@ impl<'a> Deadline<'a> {
 
     /// Waits once, and says whether a descriptor is ready. A child that ends also ends the wait.
     pub fn poll(&self, fds: &mut [PollFd], awaited: &str) -> Result<bool, String> {
-        if let Some(signal) = self.interruption.and_then(Interruption::signal) {
+        if let Some(signal) = self.interruption() {
             return Err(format!("interrupted by {signal}"));
         }
         // Checked even when there is something to read, or a flood would outlast the deadline.

@@ -10,6 +10,7 @@ mod http_failures;
 mod http_request;
 mod isolation;
 mod kubelet_verdicts;
+mod leftovers;
 mod passwords;
 mod redirects;
 mod server;

@@ -1,22 +1,21 @@
-//! The command check: it passes when the command exits 0.
+//! The copy of the probe that runs the command, gives the verdict, and cleans up.
 
 use std::ffi::CString;
 use std::os::fd::{AsFd, OwnedFd};
-use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags};
-use nix::unistd::{pipe2, read};
+use nix::sys::prctl::set_child_subreaper;
+use nix::unistd::{self, dup2_stderr, dup2_stdout, pipe2, read, setpgid, write};
 
-use super::deadline::Deadline;
-use super::os_error;
-use super::without_secrets;
+use super::{PASSED, end_of, leftovers, name_of};
 use crate::env::Env;
 use crate::launch::{self, Kind, Setup};
+use crate::probe::deadline::Deadline;
+use crate::probe::{os_error, without_secrets};
 use crate::process::{Pid, Status};
 use crate::signal::Signal;
-use crate::sys::children::{self, Change};
 use crate::sys::signals;
 use crate::text::{Escaped, Quoted};
 
@@ -25,10 +24,43 @@ const TAIL_BYTES: usize = 200;
 const READ_BYTES: usize = 4096;
 /// Enough to empty a pipe of the usual size, but not to be kept busy by a background child.
 const LAST_READS: usize = 16;
-/// How long a killed command may take to die, so that it leaves no zombie.
-const DYING_TIME: Duration = Duration::from_millis(100);
 
-pub fn check(words: &[CString], env: &Env, deadline: Deadline) -> Result<(), String> {
+/// Writes one verdict to `verdicts`, before it cleans up.
+pub fn run(words: &[CString], env: &Env, deadline: Deadline, verdicts: &OwnedFd) {
+    // If one of these is refused, the check itself still works.
+    let itself = unistd::Pid::from_raw(0);
+    let _ = setpgid(itself, itself);
+    let _ = signals::set_parent_death_signal(Signal::TERM);
+    let _ = set_child_subreaper(true);
+
+    let (command, mut output) = match start(words, env) {
+        Ok(started) => started,
+        Err(line) => {
+            let _ = write(verdicts, line.as_bytes());
+            return;
+        }
+    };
+    let end = wait_for(command, &mut output, deadline);
+    let _ = match &end {
+        Ok(Status::Exited(0)) => write(verdicts, PASSED),
+        Ok(status) => write(
+            verdicts,
+            output.line(words, &format!(" {status}")).as_bytes(),
+        ),
+        Err(cause) => write(
+            verdicts,
+            output.line(words, &format!(": {cause}")).as_bytes(),
+        ),
+    };
+    // A runtime waits until the probe's output is closed, and must not wait for the cleaning.
+    let _ = (dup2_stdout(verdicts), dup2_stderr(verdicts));
+    match end {
+        Ok(_) => leftovers::kill_all_but_daemons(command),
+        Err(_) => leftovers::kill_all(command),
+    }
+}
+
+fn start(words: &[CString], env: &Env) -> Result<(Pid, Output), String> {
     let cannot_pipe = |errno: Errno| format!("cannot make a pipe: {}", os_error(errno));
     let (pipe, writer) = pipe2(OFlag::O_CLOEXEC).map_err(cannot_pipe)?;
     fcntl(&pipe, FcntlArg::F_SETFL(OFlag::O_NONBLOCK)).map_err(cannot_pipe)?;
@@ -41,7 +73,7 @@ pub fn check(words: &[CString], env: &Env, deadline: Deadline) -> Result<(), Str
     };
     // The arguments stay out of the line, as they may hold a password: even those that were
     // run together with the name.
-    let given = words.first().map_or(&[][..], |name| name.as_bytes());
+    let given = name_of(words);
     let name = without_secrets(given);
     let pid = launch::start(words, env, &setup).map_err(|failure| match failure.kind {
         Kind::NotFound if name != given => format!(
@@ -50,50 +82,24 @@ pub fn check(words: &[CString], env: &Env, deadline: Deadline) -> Result<(), Str
         ),
         _ => failure.message,
     })?;
-    drop((writer, clone));
-
-    let mut output = Output {
+    let output = Output {
         pipe: Some(pipe),
         tail: Vec::new(),
     };
-    let cause = match wait_for(pid, &mut output, deadline) {
-        Ok(Status::Exited(0)) => return Ok(()),
-        Ok(status) => format!(" {status}"),
-        Err(cause) => {
-            kill(pid, &mut output);
-            format!(": {cause}")
-        }
-    };
-    for _ in 0..LAST_READS {
-        output.read();
-    }
-    let name = Quoted(given);
-    let tail = output.tail.trim_ascii();
-    let separator = if tail.is_empty() { "" } else { ": " };
-    Err(format!("command {name}{cause}{separator}{}", Escaped(tail)))
+    Ok((pid, output))
 }
 
 /// Waits for the process, not for the end of its output, which a background child may hold open.
 fn wait_for(pid: Pid, output: &mut Output, deadline: Deadline) -> Result<Status, String> {
     loop {
-        while let Change::Ended(child, status) = children::next_change() {
-            children::reap(child);
-            if child == pid {
-                return Ok(status);
-            }
+        if let Some(status) = end_of(pid) {
+            return Ok(status);
         }
         let mut pipe = (output.pipe.as_ref()).map(|fd| PollFd::new(fd.as_fd(), PollFlags::POLLIN));
         if deadline.poll(pipe.as_mut_slice(), "it to exit")? {
             output.read();
         }
     }
-}
-
-fn kill(pid: Pid, output: &mut Output) {
-    let _ = signals::send_to_group(pid, Signal::KILL);
-    // It may have left its group.
-    let _ = signals::send(pid, Signal::KILL);
-    let _ = wait_for(pid, output, Deadline::uninterrupted(DYING_TIME));
 }
 
 /// The command's stdout and stderr.
@@ -104,6 +110,17 @@ struct Output {
 }
 
 impl Output {
+    /// The failure line, which ends as the output does.
+    fn line(&mut self, words: &[CString], cause: &str) -> String {
+        for _ in 0..LAST_READS {
+            self.read();
+        }
+        let name = Quoted(name_of(words));
+        let tail = self.tail.trim_ascii();
+        let separator = if tail.is_empty() { "" } else { ": " };
+        format!("command {name}{cause}{separator}{}", Escaped(tail))
+    }
+
     /// Never blocks.
     fn read(&mut self) {
         let mut bytes = [0; READ_BYTES];
