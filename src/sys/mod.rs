@@ -1,5 +1,6 @@
 //! The operating system: every `unsafe` block, and `/proc`.
 
+pub mod aide;
 pub mod children;
 pub mod descendants;
 pub mod descriptors;

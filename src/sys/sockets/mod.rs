@@ -4,6 +4,7 @@ mod holders;
 pub mod message;
 mod netlink;
 pub mod tables;
+pub mod tcp;
 
 pub use holders::{cpu_time, held_by, own_cgroup};
 pub use netlink::{ClosedSockets, connections, listeners};
