@@ -77,6 +77,11 @@ impl<'a> Deadline<'a> {
         }
     }
 
+    /// A deadline that leaves half of the remaining time for what comes after it.
+    pub fn half(&self) -> Self {
+        self.at_most(self.remaining().checked_div(2).unwrap_or_default())
+    }
+
     /// The signal that has told the probe to stop.
     pub fn interruption(&self) -> Option<Signal> {
         self.interruption?.signal()
@@ -88,6 +93,19 @@ impl<'a> Deadline<'a> {
 
     pub fn remaining(&self) -> Duration {
         self.length.saturating_sub(self.elapsed())
+    }
+
+    /// The time that is left, unless there is none or the probe has been told to stop.
+    pub fn check(&self, awaited: &str) -> Result<Duration, String> {
+        if let Some(signal) = self.interruption() {
+            return Err(format!("interrupted by {signal}"));
+        }
+        let remaining = self.remaining();
+        if remaining.is_zero() {
+            let length = Seconds(self.length);
+            return Err(format!("timed out after {length} waiting for {awaited}"));
+        }
+        Ok(remaining)
     }
 
     /// Waits until `fd` is ready. `awaited` completes "timed out after 1s waiting for".
@@ -103,15 +121,8 @@ impl<'a> Deadline<'a> {
 
     /// Waits once, and says whether a descriptor is ready. A child that ends also ends the wait.
     pub fn poll(&self, fds: &mut [PollFd], awaited: &str) -> Result<bool, String> {
-        if let Some(signal) = self.interruption() {
-            return Err(format!("interrupted by {signal}"));
-        }
         // Checked even when there is something to read, or a flood would outlast the deadline.
-        let remaining = self.remaining();
-        if remaining.is_zero() {
-            let length = Seconds(self.length);
-            return Err(format!("timed out after {length} waiting for {awaited}"));
-        }
+        let remaining = self.check(awaited)?;
         let timeout = TimeSpec::from_duration(remaining.min(Duration::from_secs(86_400)));
         let mut mask = SigSet::empty();
         mask.add(nix::sys::signal::SIGPIPE);

@@ -55,8 +55,7 @@ impl<'a> Dialler<'a> {
             let patience = if count == addresses.len() || ip.is_loopback() {
                 self.deadline
             } else {
-                let half = self.deadline.remaining().checked_div(2);
-                self.deadline.at_most(half.unwrap_or_default())
+                self.deadline.half()
             };
             let address = SocketAddr::new(ip, port);
             match self.connect(address, patience) {

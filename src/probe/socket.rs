@@ -39,6 +39,11 @@ impl<'a> Socket<'a> {
         Ok(Self { fd, deadline })
     }
 
+    /// A UDP socket that exchanges datagrams with `peer` alone.
+    pub fn for_datagrams(peer: SocketAddr, deadline: Deadline<'a>) -> Result<Self, String> {
+        Self::open(family_of(peer), SockType::Datagram, deadline)?.connect_ip(peer, deadline)
+    }
+
     /// Gives up at `patience`.
     pub fn connect(self, address: &dyn SockaddrLike, patience: Deadline) -> Result<Self, String> {
         match connect(self.fd.as_raw_fd(), address) {
