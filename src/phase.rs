@@ -3,8 +3,18 @@
 //! A name needs no socket and no writable file, and any user can read it.
 
 use std::ffi::CStr;
+use std::fmt::Display;
+
+use nix::fcntl::{OFlag, open};
+use nix::sys::stat::Mode;
+use nix::unistd::read;
 
 use crate::sys::procfs;
+use crate::text::{decimal, split_once};
+
+/// When PID 1 is this container's init, only this many of the lowest ids are searched for a nested
+/// one, which starts early. So the cost does not grow with the number of processes.
+const OLDEST: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Phase {
@@ -13,30 +23,119 @@ pub enum Phase {
     Stop,
 }
 
-impl Phase {
+/// What an init shows of itself. Of nested inits, the one that comes last here counts.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum State {
+    Running,
+    /// For the targets of `--wait-for`.
+    Waiting,
+    Draining,
+    Stopping,
+}
+
+impl State {
+    const ALL: [Self; 4] = [Self::Running, Self::Waiting, Self::Draining, Self::Stopping];
+
     fn process_name(self) -> &'static CStr {
         match self {
-            Self::Run => c"drainit:run",
-            Self::Drain => c"drainit:drain",
-            Self::Stop => c"drainit:stop",
+            Self::Running => c"drainit:run",
+            Self::Waiting => c"drainit:wait",
+            Self::Draining => c"drainit:drain",
+            Self::Stopping => c"drainit:stop",
         }
+    }
+
+    fn publish(self) {
+        // Only a seccomp filter can refuse this. The probe then reports that it finds no init.
+        let _ = nix::sys::prctl::set_name(self.process_name());
     }
 }
 
 pub fn publish(phase: Phase) {
-    // Only a seccomp filter can refuse this. The probe then reports that it finds no init.
-    let _ = nix::sys::prctl::set_name(phase.process_name());
+    match phase {
+        Phase::Run => State::Running,
+        Phase::Drain => State::Draining,
+        Phase::Stop => State::Stopping,
+    }
+    .publish();
 }
 
-/// The latest phase among the live inits of this container: those in the same cgroups as we are.
-pub fn current() -> Option<Phase> {
-    let own_cgroups = procfs::read(&"self", "cgroup");
-    let phase_of = |pid: i32| {
+/// Says that the command has not started yet.
+#[allow(dead_code)]
+pub fn publish_waiting() {
+    State::Waiting.publish();
+}
+
+/// The state of this container's init.
+///
+/// Containers may share a PID namespace, so only the inits that are closest to us count.
+pub fn current() -> Option<State> {
+    let here = Place::of(&"self");
+    let init = |pid: i32| {
         let stat = procfs::Stat::read(pid).filter(|stat| !stat.ended)?;
-        let phase = [Phase::Run, Phase::Drain, Phase::Stop]
+        let state = State::ALL
             .into_iter()
-            .find(|phase| phase.process_name().to_bytes() == stat.name)?;
-        (procfs::read(&pid, "cgroup") == own_cgroups).then_some(phase)
+            .find(|state| state.process_name().to_bytes() == stat.name)?;
+        Some((here.closeness(&Place::of(&pid))?, state))
     };
-    procfs::pids()?.into_iter().filter_map(phase_of).max()
+    let first = init(1);
+    let count = match first {
+        Some((Closeness::SameMounts | Closeness::Both, _)) => OLDEST,
+        _ => usize::MAX,
+    };
+    let others = procfs::pids()?
+        .into_iter()
+        .take(count)
+        .filter(|&pid| pid != 1);
+    Some(others.filter_map(init).chain(first).max()?.1)
+}
+
+/// What a process shares with us. One that shares neither is in another container.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Closeness {
+    /// One of us has made a mount namespace of its own, or has changed its root.
+    SameCgroups,
+    /// A rootless runtime leaves a probe in its caller's cgroup, and an entrypoint may move PID 1.
+    SameMounts,
+    Both,
+}
+
+/// Where a process runs, as far as any user can see.
+struct Place {
+    cgroups: Option<Vec<u8>>,
+    first_mount: Option<u64>,
+}
+
+impl Place {
+    fn of(process: &dyn Display) -> Self {
+        Self {
+            cgroups: procfs::read(process, "cgroup"),
+            first_mount: first_mount(process),
+        }
+    }
+
+    fn closeness(&self, other: &Self) -> Option<Closeness> {
+        let same_mounts = self.first_mount.is_some() && self.first_mount == other.first_mount;
+        match (same_mounts, self.cgroups == other.cgroups) {
+            (true, true) => Some(Closeness::Both),
+            (true, false) => Some(Closeness::SameMounts),
+            (false, true) => Some(Closeness::SameCgroups),
+            (false, false) => None,
+        }
+    }
+}
+
+/// The id of a mount, which belongs to one mount namespace alone. `ns/mnt` would say so directly,
+/// but another user cannot read it. One short read keeps the kernel from listing every mount.
+fn first_mount(process: &dyn Display) -> Option<u64> {
+    let path = format!("/proc/{process}/mountinfo");
+    let file = open(
+        path.as_str(),
+        OFlag::O_RDONLY | OFlag::O_CLOEXEC,
+        Mode::empty(),
+    )
+    .ok()?;
+    let mut start = [0; 16];
+    read(&file, &mut start).ok()?;
+    decimal(split_once(&start, b' ')?.0)
 }

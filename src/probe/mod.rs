@@ -28,7 +28,7 @@ pub use network::{Client, Miss};
 pub use target::{Protocol, Target, without_secrets};
 
 use crate::env::Env;
-use crate::phase::{self, Phase};
+use crate::phase::{self, State};
 use crate::signal::Signal;
 use crate::sys::{output, procfs, signals};
 use crate::text::Seconds;
@@ -187,9 +187,10 @@ fn stop_signals() -> &'static [Signal] {
 
 fn check_phase() -> Result<(), Failure> {
     let (cause, is_final) = match phase::current() {
-        Some(Phase::Run) => return Ok(()),
-        Some(Phase::Drain) => ("the container is draining", true),
-        Some(Phase::Stop) => ("the container is stopping", true),
+        Some(State::Running) => return Ok(()),
+        Some(State::Waiting) => ("the command has not started yet (--wait-for)", false),
+        Some(State::Draining) => ("the container is draining", true),
+        Some(State::Stopping) => ("the container is stopping", true),
         None if procfs::read(&"self", "status").is_none() => (
             "/proc is not mounted, so no drainit init can be found",
             false,

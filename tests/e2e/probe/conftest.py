@@ -1,10 +1,10 @@
 """Fixtures for the probe's suite."""
 
 import pytest
-from harness import accepts, free_port, require, wait_until
+from harness import ISOLATED, accepts, free_port, require, wait_until
 
 from .certificates import Certificates
-from .verdict import ISOLATED, Probe
+from .verdict import Probe
 
 NGINX = """
 daemon off; master_process off; pid nginx.pid; error_log stderr;

@@ -6,8 +6,9 @@ import ssl
 import threading
 
 import pytest
+from harness import ISOLATED
 
-from .verdict import ISOLATED, Probe
+from .verdict import Probe
 
 LIMIT = [*ISOLATED, "prlimit", "--as=8000000"]
 OK = b"HTTP/1.1 200 OK\r\n"

@@ -28,10 +28,6 @@ DRAIN = ["--grace", "5m", "--pre-stop", "sh -c 'echo hook runs; until [ -e drain
 IDLE = ["sh", "-c", "echo started; exec sleep 600"]
 
 
-def inside(namespace):
-    return ["nsenter", "--target", str(namespace.pid), "--pid", "--mount"]
-
-
 def child_of(pid):
     def first():
         found = subprocess.run(["pgrep", "--parent", str(pid)], capture_output=True, text=True)
@@ -46,7 +42,7 @@ def test_readiness_follows_the_phase_and_liveness_does_not(start, drainit, workd
     container = start(*parent, drainit, *DRAIN, sys.executable, "-c", APPLICATION, port)
     wait_until(lambda: accepts(port), "the application")
     read_only = ["unshare", "--mount", "sh", "-c", 'mount -o remount,bind,ro / && exec "$@"', "-"]
-    probe = Probe(*inside(container), *read_only, *NOBODY, drainit)
+    probe = Probe(*container.enter(), *read_only, *NOBODY, drainit)
     url = f"http://:{port}/"
     probe.fails("--", "touch", "/unwritable", saying="Read-only file system")
 
@@ -72,13 +68,13 @@ def test_readiness_follows_the_phase_and_liveness_does_not(start, drainit, workd
 def test_without_an_init_it_says_so(start, drainit):
     container = start(*IDLE)
     container.wait_for_output("started")
-    Probe(*inside(container), *NOBODY, drainit).fails("--ready", saying=NO_INIT)
+    Probe(*container.enter(), *NOBODY, drainit).fails("--ready", saying=NO_INIT)
 
 
 def test_a_dead_init_that_nobody_reaped_does_not_count(start, drainit):
     container = start("sh", "-c", '"$@" & exec sleep 600', "-", drainit, *IDLE)
     container.wait_for_output("started")
-    probe = Probe(*inside(container), *NOBODY, drainit)
+    probe = Probe(*container.enter(), *NOBODY, drainit)
     probe.passes("--ready")
     init = child_of(container.pid)
     os.kill(init, signal.SIGKILL)
@@ -91,7 +87,7 @@ def test_of_nested_inits_the_later_phase_wins(start, drainit):
     container.wait_for_output("started")
     os.kill(child_of(container.pid), signal.SIGTERM)
     container.wait_for_output("hook runs")
-    Probe(*inside(container), *NOBODY, drainit).fails("--ready", saying="draining")
+    Probe(*container.enter(), *NOBODY, drainit).fails("--ready", saying="draining")
 
 
 @pytest.fixture
@@ -114,24 +110,79 @@ def in_new_cgroup():
         cgroup.rmdir()
 
 
-@pytest.mark.parametrize("view", [[], ["unshare", "--cgroup"]], ids=["host cgroups", "private cgroups"])
-def test_it_never_answers_for_a_neighbour(in_new_cgroup, start, drainit, view):
+VIEWS = pytest.mark.parametrize(
+    "view", [[], ["unshare", "--cgroup"]], ids=["host cgroups", "private cgroups"]
+)
+
+
+@VIEWS
+@pytest.mark.parametrize("parent", [[], ["tini", "--"]], ids=["as PID 1", "below another init"])
+def test_it_finds_its_init_from_another_cgroup(in_new_cgroup, start, drainit, view, parent):
+    container = start(*in_new_cgroup(), *parent, drainit, *DRAIN, *IDLE)
+    container.wait_for_output("started")
+    probe = Probe(*in_new_cgroup(), *container.enter(), *view, *NOBODY, drainit)
+    probe.passes("--ready")
+    container.signal()
+    container.wait_for_output("hook runs")
+    probe.fails("--ready", saying="draining")
+
+
+@pytest.fixture
+def pod(start, drainit):
+    """Containers that share a PID namespace, each with its own mounts. PID 1 drains, and one runs."""
+    neighbours = []
+
+    def pod(draining_cgroup, running_cgroup):
+        first = start(*draining_cgroup, drainit, *DRAIN, *IDLE)
+        first.wait_for_output("started")
+        # The second init must not be among the oldest processes.
+        crowd = "for _ in $(seq 20); do sleep 600 >&- & done"
+        subprocess.run([*first.enter(), "sh", "-c", crowd], stderr=subprocess.DEVNULL, check=True)
+        command = [*running_cgroup, *first.enter(), "unshare", "--mount", drainit, *IDLE]
+        second = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+        neighbours.append((first, second))
+        assert second.stdout.readline() == "started\n"
+        first.signal()
+        first.wait_for_output("hook runs")
+        in_second = ["nsenter", f"--target={child_of(second.pid)}", "--pid", "--mount"]
+        return first.enter(), in_second, [*first.enter(), "unshare", "--mount"]
+
+    yield pod
+    for first, second in neighbours:
+        first.signal(signal.SIGKILL)
+        second.communicate()
+
+
+@VIEWS
+@pytest.mark.parametrize("probes_move", [False, True], ids=["in their cgroups", "in another cgroup"])
+def test_it_never_answers_for_a_neighbour(in_new_cgroup, pod, drainit, view, probes_move):
     """Three containers share a PID namespace: one drains, one runs, and one has no init."""
-    draining, running, bare = in_new_cgroup(), in_new_cgroup(), in_new_cgroup()
-    first = start(*draining, drainit, *DRAIN, *IDLE)
-    first.wait_for_output("started")
-    second_command = [*running, *inside(first), drainit, *IDLE]
-    second = subprocess.Popen(second_command, stdout=subprocess.PIPE, text=True)
-    assert second.stdout.readline() == "started\n"
-    first.signal()
-    first.wait_for_output("hook runs")
+    cgroups = [in_new_cgroup() for _ in range(3)]
+    containers = pod(*cgroups[:2])
+    if probes_move:
+        cgroups = [in_new_cgroup()] * 3
+    draining, running, bare = (
+        Probe(*cgroup, *container, *view, *NOBODY, drainit)
+        for cgroup, container in zip(cgroups, containers, strict=True)
+    )
+    draining.fails("--ready", saying="draining")
+    running.passes("--ready")
+    bare.fails("--ready", saying=NO_INIT)
 
-    def probe(cgroup):
-        return Probe(*cgroup, *inside(first), *view, *NOBODY, drainit)
 
-    probe(draining).fails("--ready", saying="draining")
-    probe(running).passes("--ready")
-    probe(bare).fails("--ready", saying=NO_INIT)
+def test_neighbours_in_one_cgroup_are_told_apart_by_their_mounts(pod, drainit):
+    draining, running, _ = pod([], [])
+    Probe(*draining, *NOBODY, drainit).fails("--ready", saying="draining")
+    Probe(*running, *NOBODY, drainit).passes("--ready")
 
-    first.signal(signal.SIGKILL)
-    second.communicate()
+
+def test_under_pid_1_it_reads_no_more_files_for_more_processes(start, drainit, workdir):
+    def files_opened(processes):
+        crowd = f"for _ in $(seq {processes}); do sleep 600 & done; echo started; wait"
+        container = start(drainit, "sh", "-c", crowd)
+        container.wait_for_output("started")
+        trace = ["strace", "--output", workdir / "trace", "--trace", "%file"]
+        Probe(*container.enter(), *trace, drainit).passes("--ready")
+        return len((workdir / "trace").read_text().splitlines())
+
+    assert files_opened(400) == files_opened(20)

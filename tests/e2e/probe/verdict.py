@@ -4,8 +4,6 @@ import subprocess
 
 from harness import PATIENCE
 
-ISOLATED = ["unshare", "--pid", "--fork", "--kill-child"]
-
 
 class Probe:
     """`drainit probe`, behind whatever `command` puts before the binary."""
