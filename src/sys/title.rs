@@ -12,7 +12,6 @@ const TITLE: &[u8] = b"drainit";
 ///
 /// Otherwise `probe -- pgrep -f worker` would find the probe itself, and `ps` would show passwords.
 /// Call it before anything has borrowed an argument from `start`.
-#[allow(dead_code)]
 pub fn hide_arguments(start: &mut Start) {
     let mut title = TITLE;
     for argument in &mut start.args {

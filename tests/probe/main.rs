@@ -3,6 +3,7 @@
 
 mod addresses;
 mod command;
+mod command_line;
 mod grpc_replies;
 mod grpc_request;
 mod http2;

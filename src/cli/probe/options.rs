@@ -5,7 +5,7 @@ use std::ffi::CStr;
 use super::secrets::{expand_secret, expand_target};
 use crate::cli::expand::expand;
 use crate::cli::flags::{Flag, Flags, Operands};
-use crate::cli::options as init;
+use crate::cli::{given, options as init};
 use crate::env::Env;
 
 pub const READY: &str = "--ready";
@@ -68,7 +68,7 @@ impl<'a> Given<'a> {
         } else {
             given.plain_targets = Some(words);
         }
-        if given.has(EXPAND_ENV) || init::Given::from_variables(env).switch(&init::EXPAND_ENV)? {
+        if given.has(EXPAND_ENV) || given::Given::from_variables(env).switch(init::EXPAND_ENV)? {
             given.variables = Some(env);
         }
         Ok(given)

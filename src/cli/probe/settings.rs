@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::options::{self as opt, Given};
 use crate::cli::options::invalid;
-use crate::cli::values::{self, Expected};
+use crate::cli::values::{self, Expected, positive_duration};
 use crate::probe::{
     Client, Fetch, Header, Probe, Protocol, Statuses, Target, tls, without_secrets,
 };
@@ -57,13 +57,6 @@ fn last<T>(
         );
     }
     Ok(last)
-}
-
-/// Other tools read 0 as "forever" or as "once", so it is refused rather than guessed.
-fn positive_duration(text: &[u8]) -> Result<Duration, Expected> {
-    Some(values::duration(text)?)
-        .filter(|duration| !duration.is_zero())
-        .ok_or("a duration above zero, such as 5s or 500ms")
 }
 
 /// A URL or a key in its place would end up in the failure line.
