@@ -84,10 +84,13 @@ fn run_init(program: &CStr, args: &[&CStr], env: Env<'_>) -> u8 {
         }
     };
     logging::start(invocation.log_level, invocation.log_filter);
-    if let Role::Init(config) = &invocation.role
-        && invocation.shows_settings
-    {
-        log::debug!("settings:{}", cli::init::InForce(config));
+    if let Role::Init(config) = &invocation.role {
+        if let Some(plan) = &config.rehearsal {
+            rehearsal::announce(plan);
+        }
+        if invocation.shows_settings {
+            log::debug!("settings:{}", cli::init::InForce(config));
+        }
     }
     for warning in &invocation.warnings {
         log::warn!("{warning}");

@@ -4,8 +4,6 @@ use super::flags::{Flag, Operands};
 use super::values::Expected;
 use crate::text::Quoted;
 
-pub use super::given::Given;
-
 pub struct Opt {
     /// As it is written: `--grace`, `-g`.
     pub flag: &'static str,

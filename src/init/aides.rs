@@ -2,20 +2,72 @@
 //!
 //! An aide is no part of the application: it gets no stop signal, and holds up no exit.
 
+use std::os::fd::RawFd;
+use std::time::{Duration, Instant};
+
+use nix::errno::Errno;
+
+use super::Policy;
 use crate::phase::Phase;
 use crate::process::{Pid, Status};
-use crate::signal::Received;
+use crate::ready::{self, Responder};
+use crate::signal::{Received, Signal, SignalSet};
+use crate::sys::children::{self, Change};
+use crate::sys::{aide, signals};
 
-#[derive(Default)]
 pub struct Aides {
-    pids: Vec<Pid>,
+    /// It says which signals are stop requests.
+    policy: Policy,
+    responder: Option<Responder>,
     ports: Vec<u16>,
+    /// The latest aide that has one thing to do and then ends: a wait, a load or a report.
+    errand: Option<Errand>,
+    /// The first stop request that the errand's aide did not send.
+    outside_request: Option<Signal>,
+}
+
+#[derive(Clone, Copy)]
+struct Errand {
+    pid: Pid,
+    /// `None` until it has been reaped.
+    end: Option<Status>,
+}
+
+/// Why an errand was not seen to its end.
+pub enum Unfinished {
+    StopRequest(Signal),
+    TimedOut,
+    /// The kernel refused to fork, or to wait for a signal.
+    Refused(Errno),
 }
 
 impl Aides {
+    pub fn new(policy: &Policy) -> Self {
+        let mut policy = policy.clone();
+        // Many images name it as their `STOPSIGNAL`, and it would have ended a command.
+        policy.stop_on.insert(Signal::QUIT);
+        Self {
+            policy,
+            responder: None,
+            ports: Vec::new(),
+            errand: None,
+            outside_request: None,
+        }
+    }
+
+    /// The readiness ports answer 503 from now until the run phase.
+    pub fn listen(&mut self, settings: &ready::Settings) -> Result<(), String> {
+        if !settings.ports.is_empty() {
+            self.responder = Some(Responder::start(settings, false)?);
+            self.ports.clone_from(&settings.ports);
+        }
+        Ok(())
+    }
+
     /// The aides that have not been reaped. Each leads a process group, which holds its children.
     pub fn pids(&self) -> Vec<Pid> {
-        self.pids.clone()
+        let responder = self.responder.as_ref().and_then(Responder::pid);
+        responder.into_iter().chain(self.running_errand()).collect()
     }
 
     /// The ports on which an aide listens.
@@ -24,17 +76,110 @@ impl Aides {
     }
 
     /// The driver has reaped one of [`Self::pids`].
-    pub fn on_ended(&mut self, pid: Pid, _status: Status) {
-        self.pids.retain(|&aide| aide != pid);
+    pub fn on_ended(&mut self, pid: Pid, status: Status) {
+        if self.running_errand() == Some(pid) {
+            let end = Some(status);
+            self.errand = Some(Errand { pid, end });
+        } else if let Some(responder) = &mut self.responder
+            && responder.pid() == Some(pid)
+        {
+            responder.restart();
+        }
     }
 
-    pub fn on_phase(&mut self, _phase: Phase) {}
+    pub fn on_phase(&mut self, phase: Phase) {
+        if let Some(responder) = &self.responder {
+            responder.set_ready(phase == Phase::Run);
+        }
+    }
 
     /// Sees each signal but SIGCHLD before the stop sequence does.
-    pub fn on_signal(&mut self, _received: Received) {}
+    pub fn on_signal(&mut self, received: Received) {
+        let stop_on = self.policy.stop_on;
+        let request = (self.policy.rewrite(received.signal))
+            .filter(|&signal| stop_on.contains(signal) || stop_on.contains(received.signal));
+        let is_own = self
+            .errand
+            .is_some_and(|errand| received.sender == Some(errand.pid));
+        if request.is_some() && !is_own {
+            self.outside_request = self.outside_request.or(request);
+            // A rehearsal's own request would come as a second one.
+            self.end_errand();
+        }
+    }
 
     /// Ends and reaps them all. Without `/proc`, nothing else tells them from the application.
     pub fn dismiss(&mut self) {
-        self.pids.clear();
+        if let Some(mut responder) = self.responder.take() {
+            responder.stop();
+        }
+        self.end_errand();
+    }
+
+    /// Runs `work` in an aide that has no descriptor but `kept`, and exits with the code that it returns.
+    pub fn start_errand(
+        &mut self,
+        kept: &[RawFd],
+        work: &mut dyn FnMut() -> u8,
+    ) -> nix::Result<()> {
+        self.end_errand();
+        let pid = aide::start(c"drainit-aide", kept, work)?;
+        self.errand = Some(Errand { pid, end: None });
+        Ok(())
+    }
+
+    /// Reaps until the errand has ended, and says how it did. For the times when there is no
+    /// command, so other signals have nobody to go to.
+    pub fn await_errand(&mut self, patience: Duration) -> Result<Status, Unfinished> {
+        let started = Instant::now();
+        loop {
+            let change = children::next_change();
+            if let Change::Ended(pid, status) = change {
+                children::reap(pid);
+                self.on_ended(pid, status);
+            }
+            let end = self.errand.and_then(|errand| errand.end);
+            let left = patience.saturating_sub(started.elapsed());
+            let is_idle = end.is_none() && matches!(change, Change::Nothing | Change::NoChildren);
+            let timeout = if is_idle { left } else { Duration::ZERO };
+            let received =
+                signals::try_wait(SignalSet::ALL, Some(timeout)).map_err(Unfinished::Refused)?;
+            if let Some(received) = received.filter(|received| received.signal != Signal::CHLD) {
+                self.on_signal(received);
+            }
+            match (self.outside_request.take(), end) {
+                (Some(signal), _) => return Err(Unfinished::StopRequest(signal)),
+                (None, Some(status)) => return Ok(status),
+                (None, None) if left.is_zero() => return Err(Unfinished::TimedOut),
+                (None, None) => {}
+            }
+        }
+    }
+
+    pub fn run_errand(
+        &mut self,
+        patience: Duration,
+        kept: &[RawFd],
+        work: &mut dyn FnMut() -> u8,
+    ) -> Result<Status, Unfinished> {
+        self.start_errand(kept, work).map_err(Unfinished::Refused)?;
+        self.await_errand(patience)
+    }
+
+    /// drainit is about to exit anyway, so a stop request no longer cuts an errand short.
+    pub fn ignore_stop_requests(&mut self) {
+        self.policy.stop_on = SignalSet::EMPTY;
+        self.outside_request = None;
+    }
+
+    fn running_errand(&self) -> Option<Pid> {
+        (self.errand.filter(|errand| errand.end.is_none())).map(|errand| errand.pid)
+    }
+
+    fn end_errand(&mut self) {
+        if let Some(pid) = self.running_errand() {
+            aide::dismiss(pid);
+            self.on_ended(pid, Status::Killed(Signal::KILL));
+        }
     }
 }

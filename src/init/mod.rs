@@ -1,13 +1,15 @@
 //! The init: starts the command, and supervises it until every process has finished.
 
-mod aides;
+pub mod aides;
 mod driver;
 mod job;
 mod pause;
+mod report;
 mod sender;
 mod shutdown;
 mod surroundings;
 pub mod termination_log;
+mod wait_for;
 
 use std::ffi::CString;
 use std::time::Duration;
@@ -20,12 +22,14 @@ use crate::launch::{self, Failure, Kind, Setup};
 use crate::logging;
 use crate::phase::{self, Phase};
 use crate::probe::Target;
-use crate::rehearsal;
+use crate::ready;
+use crate::rehearsal::{self, Rehearsal};
 use crate::signal::{Signal, SignalSet};
 use crate::sys::{descriptors, signals};
 use crate::text::Quoted;
 use aides::Aides;
 use job::Job;
+use outcome::{Outcome, Verdict};
 pub use pause::pause;
 pub use shutdown::{Leftovers, Policy, Scope, outcome};
 pub use surroundings::is_pid_1;
@@ -70,8 +74,8 @@ pub struct Config<'a> {
     /// The command starts once all of these pass.
     pub wait_for: Vec<Target>,
     pub wait_timeout: Duration,
-    pub ready_ports: Vec<u16>,
-    pub ready_checks: Vec<Target>,
+    /// It has no port if there is to be no readiness port.
+    pub ready: ready::Settings,
     /// A path, or `-` for stderr.
     pub report: Option<CString>,
     pub rehearsal: Option<rehearsal::Plan>,
@@ -87,10 +91,27 @@ pub fn run(config: &Config<'_>, inherited_mask: SignalSet) -> u8 {
     {
         warn!("-p has no effect: {}", std::io::Error::from(errno));
     }
+
+    let mut aides = Aides::new(&config.policy);
+    let listening = aides
+        .listen(&config.ready)
+        .map_err(|message| not_started(config, OWN_ERROR, message));
+    let outcome = match listening.and_then(|()| wait_for::wait(config, &mut aides)) {
+        Ok(()) => run_command(config, inherited_mask, &mut aides),
+        Err(outcome) => outcome,
+    };
+    aides.dismiss();
+    debug!("exiting with code {}", outcome.exit_code);
+    if let Some(path) = &config.report {
+        report::write(path, &outcome, aides);
+    }
+    outcome.exit_code
+}
+
+fn run_command(config: &Config<'_>, inherited_mask: SignalSet, aides: &mut Aides) -> Outcome {
     if config.publishes_phase {
         phase::publish(Phase::Run);
     }
-
     let policy = &config.policy;
     let mut job = Job::new();
     let sockets = surroundings::activation_sockets(&config.env);
@@ -108,24 +129,46 @@ pub fn run(config: &Config<'_>, inherited_mask: SignalSet) -> u8 {
         setup.mask = inherited_mask;
     }
 
-    let code = match launch::start(&config.command, &config.env, &setup) {
+    let outcome = match launch::start(&config.command, &config.env, &setup) {
         Ok(command) => {
             debug!(
                 "started {} as pid {command}",
                 Quoted(config.command.first().map_or(b"", |name| name.to_bytes()))
             );
             descriptors::close_activation_sockets(sockets.unwrap_or(0));
-            driver::supervise(config, command, &mut job, &mut Aides::default()).exit_code
+            aides.on_phase(Phase::Run);
+            let rehearsal = (config.rehearsal.as_ref())
+                .map(|plan| Rehearsal::start(config, plan, command, aides));
+            let mut outcome = driver::supervise(config, command, &mut job, aides);
+            if let Some(rehearsal) = rehearsal {
+                outcome.exit_code = rehearsal.finish(&outcome, aides);
+            }
+            outcome
         }
-        Err(failure) => {
-            logging::fatal(&failure.message);
-            termination_log::write(config.termination_log.as_deref(), &failure.message);
-            exit_code(&failure, config)
-        }
+        Err(failure) => not_started(config, exit_code(&failure, config), failure.message),
     };
     job.take_terminal_back();
-    debug!("exiting with code {code}");
-    code
+    outcome
+}
+
+fn explain_no_start(config: &Config<'_>, message: &str) {
+    logging::fatal(message);
+    termination_log::write(config.termination_log.as_deref(), &message);
+}
+
+/// Says why, and gives the outcome.
+fn not_started(config: &Config<'_>, exit_code: u8, cause: String) -> Outcome {
+    explain_no_start(config, &cause);
+    failed(exit_code, cause)
+}
+
+fn failed(exit_code: u8, cause: String) -> Outcome {
+    Outcome {
+        exit_code,
+        verdict: Verdict::Failed,
+        finding: Some(cause),
+        ..Outcome::default()
+    }
 }
 
 fn exit_code(failure: &Failure, config: &Config<'_>) -> u8 {
@@ -137,5 +180,10 @@ fn exit_code(failure: &Failure, config: &Config<'_>) -> u8 {
         (ByCause, Kind::CannotRun, _) | (ByErrno, _, Errno::EACCES) => 126,
         (ByErrno, _, _) => ByErrno.own_error(),
     };
-    config.policy.exit_code(code)
+    // A rehearsal that has tried nothing must not pass.
+    if config.rehearsal.is_some() {
+        code
+    } else {
+        config.policy.exit_code(code)
+    }
 }

@@ -12,7 +12,6 @@ use std::time::{Duration, Instant};
 
 use log::warn;
 
-use crate::env::Env;
 use crate::probe::Target;
 use crate::process::Pid;
 use crate::sys::aide;
@@ -40,10 +39,9 @@ pub struct Responder {
     early_deaths: u8,
 }
 
-#[allow(dead_code)]
 impl Responder {
     /// The ports are listening when it returns.
-    pub fn start(settings: &Settings, _env: &Env, is_ready: bool) -> Result<Self, String> {
+    pub fn start(settings: &Settings, is_ready: bool) -> Result<Self, String> {
         let listeners = listen(&settings.ports)?;
         let mut responder = Self {
             settings: settings.clone(),

@@ -11,7 +11,7 @@ use crate::cli::variables::describes_a_service;
 use crate::cli::{options as opt, tini, values};
 use crate::env::Env;
 use crate::init::{Config, Policy};
-use crate::probe::Target;
+use crate::ready;
 use crate::rehearsal::{ASSUMED_GRACE, Plan, REQUEST};
 
 const DEFAULT_WAIT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -34,7 +34,7 @@ pub fn read<'a>(
         }
     }
     let wait_for = targets::list(given, opt::WAIT_FOR, expand_from)?;
-    let (ready_ports, ready_checks) = readiness(given, expand_from)?;
+    let ready = readiness(given, expand_from)?;
     let rehearsal = rehearsal(given, &mut policy, expand_from)?;
     for option in opt::ALL {
         if option.acts_once
@@ -45,7 +45,7 @@ pub fn read<'a>(
             env.remove(option.variable);
         }
     }
-    let has_phases = policy.drains() || !wait_for.is_empty() || !ready_ports.is_empty();
+    let has_phases = policy.drains() || !wait_for.is_empty() || !ready.ports.is_empty();
     Ok(Config {
         command,
         hook,
@@ -63,8 +63,7 @@ pub fn read<'a>(
         wait_timeout: given
             .one(opt::WAIT_TIMEOUT, values::positive_duration)?
             .unwrap_or(DEFAULT_WAIT_TIMEOUT),
-        ready_ports,
-        ready_checks,
+        ready,
         report: given.one(opt::REPORT, values::path)?,
         rehearsal,
         policy,
@@ -80,17 +79,8 @@ pub fn termination_log(
     Ok(path.or_else(|| conventions.default_termination_log.map(CString::from)))
 }
 
-fn readiness(
-    given: &Given<'_>,
-    expand_from: Option<&Env<'_>>,
-) -> Result<(Vec<u16>, Vec<Target>), String> {
-    let mut ports = Vec::new();
-    for port in given.list(opt::READY_PORT, values::port)? {
-        // A second listener on a port would find it taken.
-        if !ports.contains(&port) {
-            ports.push(port);
-        }
-    }
+fn readiness(given: &Given<'_>, expand_from: Option<&Env<'_>>) -> Result<ready::Settings, String> {
+    let ports = given.list(opt::READY_PORT, values::port)?;
     let checks = targets::list(given, opt::READY_CHECK, expand_from)?;
     given.refuse_for_want_of(opt::READY_PORT, opt::READY_CHECK, "http://:8080/health")?;
     given.refuse_for_want_of(opt::READY_CHECK, opt::READY_PORT, "8081")?;
@@ -100,7 +90,7 @@ fn readiness(
             given.name(opt::READY_CHECK),
             given.name(opt::READY_PORT)
         )),
-        None => Ok((ports, checks)),
+        None => Ok(ready::Settings { ports, checks }),
     }
 }
 

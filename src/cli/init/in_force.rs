@@ -51,12 +51,12 @@ impl Display for InForce<'_> {
         );
         for (option, ports) in [
             (opt::DRAIN_PORT, &config.drain_ports),
-            (opt::READY_PORT, &config.ready_ports),
+            (opt::READY_PORT, &config.ready.ports),
         ] {
             ports.iter().for_each(|port| show(option, port));
         }
         for (option, targets) in [
-            (opt::READY_CHECK, &config.ready_checks),
+            (opt::READY_CHECK, &config.ready.checks),
             (opt::WAIT_FOR, &config.wait_for),
         ] {
             targets.iter().for_each(|target| show(option, target));
