@@ -135,13 +135,21 @@ impl Heap {
     }
 }
 
+/// Rust's answer to a null block is to abort, which would take the application down unwarned.
+fn or_last_resort(block: *mut u8) -> *mut u8 {
+    if block.is_null() {
+        super::last_resort::out_of_memory();
+    }
+    block
+}
+
 // SAFETY: a block is inside the pool, aligned, at least as large as asked, and handed out again
 // only after `dealloc`. Every other request is passed to `System` unchanged.
 unsafe impl GlobalAlloc for Heap {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promises are the ones that `System` needs.
-        self.take(layout)
-            .unwrap_or_else(|| unsafe { System.alloc(layout) })
+        let from_libc = || unsafe { System.alloc(layout) };
+        or_last_resort(self.take(layout).unwrap_or_else(from_libc))
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
@@ -156,7 +164,7 @@ unsafe impl GlobalAlloc for Heap {
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_bytes: usize) -> *mut u8 {
         let Some(offset) = self.offset_of(block) else {
             // SAFETY: a block outside the pool came from `System`.
-            return unsafe { System.realloc(block, layout, new_bytes) };
+            return or_last_resort(unsafe { System.realloc(block, layout, new_bytes) });
         };
         if self
             .resize_in_place(offset, layout.size(), new_bytes)
