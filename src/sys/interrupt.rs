@@ -6,16 +6,14 @@
 use std::ffi::c_int;
 use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use nix::sys::signal::{SIGCHLD, SaFlags, SigAction, SigHandler, SigSet, kill, sigaction};
 
-use super::signals;
+use super::signals::{self, KernelSpan};
 use crate::signal::Signal;
 
-const PERIOD: libc::timespec = libc::timespec {
-    tv_sec: 0,
-    tv_nsec: 5_000_000,
-};
+const PERIOD: Duration = Duration::from_millis(5);
 
 /// The handler has taken a SIGCHLD, which may have been a child's.
 static TAKEN: AtomicBool = AtomicBool::new(false);
@@ -65,11 +63,8 @@ impl Timer {
         {
             return None;
         }
-        let schedule = libc::itimerspec {
-            it_interval: PERIOD,
-            it_value: PERIOD,
-        };
-        // SAFETY: the call reads one `itimerspec`.
+        let schedule = [PERIOD; 2].map(KernelSpan::from);
+        // SAFETY: the call reads two spans: the interval, and the time until the first signal.
         unsafe { libc::syscall(libc::SYS_timer_settime, id, 0, &raw const schedule, 0usize) };
         Some(Self(id))
     }

@@ -13,6 +13,32 @@ use crate::signal::{Received, Signal, SignalSet};
 
 const SET_BYTES: usize = size_of::<u64>();
 
+/// Converts a set to or from the kernel's form, an array of `long`s with the lowest signals first.
+fn in_kernel_order(bits: u64) -> u64 {
+    if cfg!(all(target_endian = "big", target_pointer_width = "32")) {
+        bits.rotate_left(32)
+    } else {
+        bits
+    }
+}
+
+/// A span of time as `rt_sigtimedwait` and `timer_settime` take it. On a 32-bit machine libc's
+/// `timespec` may have 64-bit seconds, which only the calls named `_time64` take.
+#[repr(C)]
+pub(super) struct KernelSpan {
+    seconds: libc::c_long,
+    nanoseconds: libc::c_long,
+}
+
+impl From<Duration> for KernelSpan {
+    fn from(span: Duration) -> Self {
+        Self {
+            seconds: span.as_secs().min(i32::MAX as u64) as libc::c_long,
+            nanoseconds: span.subsec_nanos() as libc::c_long,
+        }
+    }
+}
+
 /// Blocks every signal so that [`wait`] can take them, and returns the mask that we inherited.
 pub fn take_over() -> SignalSet {
     let inherited = set_mask(SignalSet::ALL);
@@ -37,18 +63,18 @@ pub fn unblocked<T>(signal: Signal, work: impl FnOnce() -> T) -> T {
 }
 
 fn change_mask(how: libc::c_int, set: SignalSet) -> SignalSet {
-    let mut old = 0u64;
+    let (set, mut old) = (in_kernel_order(set.0), 0u64);
     // SAFETY: both pointers lead to sets of the size given.
     unsafe {
         libc::syscall(
             libc::SYS_rt_sigprocmask,
             how,
-            &raw const set.0,
+            &raw const set,
             &raw mut old,
             SET_BYTES,
         )
     };
-    SignalSet(old)
+    SignalSet(in_kernel_order(old))
 }
 
 /// The signals that have arrived and that [`wait`] has yet to take.
@@ -56,7 +82,7 @@ pub fn pending() -> SignalSet {
     let mut set = 0u64;
     // SAFETY: the pointer leads to a set of the size given.
     unsafe { libc::syscall(libc::SYS_rt_sigpending, &raw mut set, SET_BYTES) };
-    SignalSet(set)
+    SignalSet(in_kernel_order(set))
 }
 
 /// Gives `signal` its default action.
@@ -96,17 +122,14 @@ pub fn wait(set: SignalSet, timeout: Option<Duration>) -> Option<Received> {
 
 /// Like [`wait`], with an error if the kernel refuses the call, as a seccomp filter can.
 pub fn try_wait(set: SignalSet, timeout: Option<Duration>) -> nix::Result<Option<Received>> {
-    let timeout = timeout.map(|timeout| libc::timespec {
-        tv_sec: i32::try_from(timeout.as_secs()).unwrap_or(i32::MAX).into(),
-        tv_nsec: timeout.subsec_nanos() as _,
-    });
+    let (set, timeout) = (in_kernel_order(set.0), timeout.map(KernelSpan::from));
     let timeout = timeout.as_ref().map_or(ptr::null(), ptr::from_ref);
     let mut info = empty_info();
     // SAFETY: the set has the size given, `info` is writable, and `timeout` is null or alive.
     let number = unsafe {
         libc::syscall(
             libc::SYS_rt_sigtimedwait,
-            &raw const set.0,
+            &raw const set,
             &raw mut info,
             timeout,
             SET_BYTES,
