@@ -1,106 +1,94 @@
-# shellcheck shell=bash disable=SC2034
-# Finds or fetches the tools of docker/build-static. Each find_ function sets the variables it names.
+# shellcheck shell=bash disable=SC2034,SC2154
+# Finds the tools of docker/build-static, or fetches them into a cache. It installs no system package.
+# Each find_ function sets the variables that it names, and needs those of describe_architecture.
 
-cache=${XDG_CACHE_HOME:-${HOME:-/var/tmp}/.cache}/drainit-build
+# shellcheck source=docker/static/common.sh
+. docker/static/common.sh
 
-die() {
-  printf '%s\n' "$@" >&2
-  exit 1
+# The toolchain of a release. The workflow's container has the same Rust.
+pinned_rust=1.95.0
+
+# is_rust VERSION [SYSROOT]: whether that toolchain, or else the one on PATH, is VERSION and has the
+# source of std. If so, it sets sysroot.
+is_rust() {
+  local rustc=${2:+$2/bin/}rustc
+  [[ $("$rustc" --version 2>/dev/null) = "rustc $1"[\ -]* ]] && sysroot=$("$rustc" --print sysroot) &&
+    [ -f "$sysroot/lib/rustlib/src/rust/library/Cargo.lock" ]
 }
 
-# cached NAME COMMAND...: unless $cache/NAME exists, fills it by running COMMAND in an empty folder.
-cached() {
-  local final=$cache/$1 partial status=0
-  shift
-  [ ! -d "$final" ] || return 0
-  mkdir -p "$cache" && partial=$(mktemp -d "$final.XXXXXX") || return
-  # The rename fails when another build got there first, which is as good.
-  (cd "$partial" && "$@" >&2) && { mv -T "$partial" "$final" 2>/dev/null || [ -d "$final" ]; } || status=1
-  rm -rf "$partial"
-  return $status
+rustup_has() {
+  local rustc
+  rustc=$(RUSTUP_AUTO_INSTALL=0 rustup which --toolchain "$1" rustc 2>/dev/null) && is_rust "$1" "${rustc%/bin/rustc}"
 }
 
-# Sets rust_version, sysroot and lld.
+fetch_rust_with_rustup() {
+  command -v rustup >/dev/null || return
+  echo "Fetching Rust $1 with rustup. The default toolchain stays as it is." >&2
+  # Where its server is filtered rustup hangs, so with another source at hand it gets less time.
+  local patience=600
+  ! command -v micromamba >/dev/null || patience=30
+  timeout --kill-after 2 $patience \
+    rustup toolchain install "$1" --no-self-update --profile minimal --component rust-src </dev/null >&2
+  rustup_has "$1"
+}
+
+fetch_rust_from_conda() {
+  command -v micromamba >/dev/null || return
+  echo "Fetching Rust $1 from conda-forge into $cache" >&2
+  # Its programs find their libraries by relative paths, so the folder may be renamed.
+  micromamba create --quiet --yes --root-prefix "$PWD/mamba" --prefix "$PWD/env" \
+    --override-channels --channel conda-forge "rust=$1" "rust-src=$1" && rm -rf mamba
+}
+
+# Sets sysroot and lld, and makes cargo use that toolchain. BUILD_RUST names another version than the pinned one.
 find_rust() {
-  command -v cargo >/dev/null || die "cargo is missing: install Rust with rustup."
-  rust_version=$(rustc --version | cut -d' ' -f2)
+  local version=${BUILD_RUST:-$pinned_rust}
   # The first release with -Cpanic=immediate-abort.
-  printf '%s\n' 1.92 "$rust_version" | sort -VC ||
-    die "The static build needs Rust 1.92 or later, not $rust_version. Run: rustup update stable"
-  sysroot=$(rustc --print sysroot)
+  printf '%s\n' 1.92 "$version" | sort -VC || die "The static build needs Rust 1.92 or later, not $version."
+  is_rust "$version" || rustup_has "$version" || is_rust "$version" "$cache/rust-$version/env" ||
+    fetch_rust_with_rustup "$version" ||
+    { cached "rust-$version" fetch_rust_from_conda "$version" && is_rust "$version" "$cache/rust-$version/env"; } ||
+    die "Rust $version with the source of its standard library is missing." \
+      "Run: rustup toolchain install $version --component rust-src" \
+      "To build with another version that you have, set BUILD_RUST to it. Or use --plain."
+  cargo=$sysroot/bin/cargo
+  export RUSTC=$sysroot/bin/rustc
   # Rust's own copy links for any architecture. Distributions leave it out of their toolchains.
-  lld=$sysroot/lib/rustlib/$(rustc --print host-tuple)/bin/rust-lld
-  [ -x "$lld" ] || lld=$(command -v ld.lld) || { .ci/apt-install lld && lld=$(command -v ld.lld); } || exit
+  lld=$sysroot/lib/rustlib/$("$RUSTC" --print host-tuple)/bin/rust-lld
+  [ -x "$lld" ] || lld=$(command -v ld.lld) || die "The linker ld.lld is missing. On Debian, run: sudo apt-get install lld"
 }
 
-fetch_rust_src_from_conda() {
-  micromamba create --quiet --yes --no-deps --root-prefix "$PWD/mamba" --prefix "$PWD/env" \
-    --override-channels --channel conda-forge "rust-src=$rust_version" &&
-    mv env/lib/rustlib/src/rust/library . && rm -rf env mamba
-}
-
-# Sets rust_src, the source of std.
-find_rust_src() {
-  local name=rust-src-$rust_version
-  rust_src=$sysroot/lib/rustlib/src/rust/library
-  [ ! -f "$rust_src/Cargo.lock" ] || return 0
-  if [ ! -d "$cache/$name" ]; then
-    echo "Fetching the source of Rust's standard library" >&2
-    # Where its server is filtered rustup hangs, so with another source at hand it gets less time.
-    local patience=300
-    ! command -v micromamba >/dev/null || patience=15
-    if [ -w "$sysroot" ] && command -v rustup >/dev/null; then
-      timeout --kill-after 2 $patience rustup component add rust-src </dev/null || true
-      [ ! -f "$rust_src/Cargo.lock" ] || return 0
-    fi
-    { command -v micromamba >/dev/null && cached "$name" fetch_rust_src_from_conda; } ||
-      die "The source of Rust's standard library is missing. Run: rustup component add rust-src"
-  fi
-  rust_src=$cache/$name/library
-}
-
-# unpack_deb PACKAGE DEBIAN-ARCH: into this folder. apt gets a private state, so this needs no root
-# and adds no architecture to dpkg.
-unpack_deb() {
-  command -v apt-get >/dev/null || return
-  mkdir -p apt/lists/partial apt/cache && touch apt/status || return
-  cat >apt/conf <<CONF
-#clear APT::Update;
-#clear APT::Architectures;
-APT::Architecture "$2";
-APT::Sandbox::User "$(id -un)";
-Acquire::Languages "none";
-Dir::Cache "$PWD/apt/cache";
-Dir::State::Lists "$PWD/apt/lists";
-Dir::State::status "$PWD/apt/status";
-CONF
-  # A third-party source may lack this architecture: only the download has to succeed.
-  apt-get -c apt/conf -qq update || true
-  apt-get -c apt/conf -qq download "$1" && dpkg-deb --extract ./*.deb . && rm -rf apt ./*.deb
-}
-
-# find_musl ARCH: sets musl_lib and musl_include.
+# Sets musl_lib and musl_include.
 find_musl() {
-  local root='' debian_arch=amd64
-  [ "$1" = x86_64 ] || debian_arch=arm64
+  local root name=musl-$pinned_debian-$debian_arch
   if [ -n "${MUSL_PREFIX:-}" ]; then
     musl_lib=$MUSL_PREFIX/lib musl_include=$MUSL_PREFIX/include
     [ -f "$musl_lib/libc.a" ] || die "MUSL_PREFIX is $MUSL_PREFIX, which has no lib/libc.a."
     return
   fi
-  if [ ! -f "/usr/lib/$1-linux-musl/libc.a" ]; then
-    cached "musl-$1" unpack_deb musl-dev $debian_arch ||
-      die "musl for $1 is missing. On Debian, run: sudo apt-get install musl-dev:$debian_arch" \
-        "Elsewhere, set MUSL_PREFIX to the folder that holds its lib/libc.a and include/."
-    root=$cache/musl-$1
+  if cached "$name" unpack_deb musl-dev "$debian_arch" "$pinned_debian"; then
+    root=$cache/$name
+  else
+    echo "Warning: the musl of a release, Debian's from $pinned_debian, cannot be fetched. Trying this system's." >&2
+    root=''
+    if [ ! -f "/usr/lib/$musl_triple/libc.a" ]; then
+      root=$cache/musl-$debian_arch
+      cached "musl-$debian_arch" unpack_deb musl-dev "$debian_arch" ||
+        die "musl for $debian_arch is missing. Set MUSL_PREFIX to the folder that holds its lib/libc.a and include/."
+    fi
   fi
-  musl_lib=$root/usr/lib/$1-linux-musl musl_include=$root/usr/include/$1-linux-musl
+  musl_lib=$root/usr/lib/$musl_triple musl_include=$root/usr/include/$musl_triple
 }
 
-# find_c_compiler ARCH: sets cc. Only ring, in the TLS build, has C code.
+# Whether musl's start-up code can apply packed relocations. It learnt that in 1.2.4, which added this name.
+musl_unpacks_relocations() {
+  grep -qw DT_RELR "$musl_include/elf.h" 2>/dev/null
+}
+
+# find_c_compiler ARCH: sets cc.
 find_c_compiler() {
   local package=gcc
   cc=gcc
-  [ "$1" = "$(uname -m)" ] || cc=$1-linux-gnu-gcc package=gcc-${1/_/-}-linux-gnu
-  command -v "$cc" >/dev/null || .ci/apt-install "$package"
+  [ "$1" = "$(own_architecture)" ] || cc=$gnu_triple-gcc package=gcc-${gnu_triple/_/-}
+  command -v "$cc" >/dev/null || die "The C compiler $cc is missing. On Debian, run: sudo apt-get install $package"
 }

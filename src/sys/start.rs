@@ -19,6 +19,8 @@ impl Start {
     pub unsafe fn new(argv: *const *const c_char, envp: *const *const c_char) -> Self {
         // SAFETY: the caller vouches for it.
         unsafe { super::fork::vouch_for_one_thread() };
+        #[cfg(all(target_env = "musl", target_feature = "crt-static"))]
+        seal_relocations();
         let strings = |array: *const *const c_char| {
             (0..)
                 // SAFETY: the walk ends at the null pointer that the caller vouches for.
@@ -33,6 +35,35 @@ impl Start {
             env: strings(envp),
         }
     }
+}
+
+/// Makes the tables of addresses read-only, now that they are filled in (RELRO). A dynamic linker
+/// does that, and so does a static glibc, but a static musl leaves them writable.
+#[cfg(all(target_env = "musl", target_feature = "crt-static"))]
+fn seal_relocations() {
+    use std::ffi::{c_int, c_void};
+
+    extern "C" fn seal(program: *mut libc::dl_phdr_info, _: usize, _: *mut c_void) -> c_int {
+        // SAFETY: libc passes a description of this program.
+        let program = unsafe { &*program };
+        // SAFETY: it has this many headers, which stay mapped.
+        let headers =
+            unsafe { std::slice::from_raw_parts(program.dlpi_phdr, program.dlpi_phnum.into()) };
+        // SAFETY: the call takes no pointer.
+        let page_mask = (unsafe { libc::getauxval(libc::AT_PAGESZ) } as usize).wrapping_neg();
+        for header in headers {
+            if header.p_type == libc::PT_GNU_RELRO {
+                let start = program.dlpi_addr.wrapping_add(header.p_vaddr) as usize;
+                let end = start.wrapping_add(header.p_memsz as usize) & page_mask;
+                let start = start & page_mask;
+                // SAFETY: the linker puts nothing that is still written to in these pages.
+                unsafe { libc::mprotect(start as _, end.wrapping_sub(start), libc::PROT_READ) };
+            }
+        }
+        0
+    }
+    // SAFETY: `seal` ignores the pointer.
+    unsafe { libc::dl_iterate_phdr(Some(seal), std::ptr::null_mut()) };
 }
 
 /// Defines the C `main`, which calls a `fn(Start) -> u8`.

@@ -1,0 +1,74 @@
+# shellcheck shell=bash disable=SC2034
+# What the scripts that build, package and emulate the static binaries share.
+
+architectures=(x86_64 aarch64 armv7 ppc64le s390x riscv64)
+# Where musl and qemu come from: Debian 13, whose musl is 1.2.5.
+pinned_debian=trixie
+cache=${XDG_CACHE_HOME:-${HOME:-/var/tmp}/.cache}/drainit-build
+
+die() {
+  printf '%s\n' "$@" >&2
+  exit 1
+}
+
+# Prints this machine's architecture, as `architectures` names it.
+own_architecture() {
+  uname -m | sed 's/^armv[78]l$/armv7/'
+}
+
+# describe_architecture ARCH: sets the names that Rust, Debian, musl, gcc, qemu and Docker have for it.
+# Fails if there is no build for ARCH.
+describe_architecture() {
+  local names
+  case $1 in
+    x86_64) names='x86_64-unknown-linux-musl amd64 x86_64-linux-musl x86_64 linux/amd64' ;;
+    aarch64) names='aarch64-unknown-linux-musl arm64 aarch64-linux-musl aarch64 linux/arm64' ;;
+    armv7) names='armv7-unknown-linux-musleabihf armhf arm-linux-musleabihf arm linux/arm/v7' ;;
+    ppc64le) names='powerpc64le-unknown-linux-musl ppc64el powerpc64le-linux-musl ppc64le linux/ppc64le' ;;
+    s390x) names='s390x-unknown-linux-musl s390x s390x-linux-musl s390x linux/s390x' ;;
+    riscv64) names='riscv64gc-unknown-linux-musl riscv64 riscv64-linux-musl riscv64 linux/riscv64' ;;
+    *) return 1 ;;
+  esac
+  read -r rust_target debian_arch musl_triple qemu_arch platform <<<"$names"
+  gnu_triple=${musl_triple/musl/gnu}
+}
+
+# cached NAME COMMAND...: unless $cache/NAME exists, fills it by running COMMAND in an empty folder.
+cached() {
+  local final=$cache/$1 partial status=0
+  shift
+  [ ! -d "$final" ] || return 0
+  mkdir -p "$cache" && partial=$(mktemp -d "$final.XXXXXX") || return
+  # The rename fails when another build got there first, which is as good.
+  (cd "$partial" && "$@" >&2) && { mv -T "$partial" "$final" 2>/dev/null || [ -d "$final" ]; } || status=1
+  rm -rf "$partial"
+  return $status
+}
+
+# unpack_deb PACKAGE DEBIAN-ARCH [RELEASE]: into this folder. RELEASE comes from the Debian mirror that
+# this machine uses. apt gets a private state, so this needs no root and changes nothing on the machine.
+unpack_deb() {
+  local mirror keyring=/usr/share/keyrings/debian-archive-keyring.gpg
+  command -v apt-get >/dev/null || return
+  mkdir -p apt/lists/partial apt/cache apt/empty && touch apt/status || return
+  cat >apt/conf <<CONF
+#clear APT::Update;
+#clear APT::Architectures;
+APT::Architecture "$2";
+APT::Sandbox::User "$(id -un)";
+Acquire::Languages "none";
+Dir::Cache "$PWD/apt/cache";
+Dir::State::Lists "$PWD/apt/lists";
+Dir::State::status "$PWD/apt/status";
+CONF
+  if [ $# = 3 ]; then
+    # shellcheck disable=SC2016 # apt expands it.
+    mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep -E '/debian(\.list)?/?$' | sed -n 1p)
+    [ "$mirror" ] || return
+    echo "deb [signed-by=$keyring] ${mirror%/} $3 main" >apt/sources.list
+    echo "Dir::Etc::SourceList \"$PWD/apt/sources.list\"; Dir::Etc::SourceParts \"$PWD/apt/empty\";" >>apt/conf
+  fi
+  # A third-party source may lack this architecture: only the download has to succeed.
+  apt-get -c apt/conf -qq update || true
+  apt-get -c apt/conf -qq download "$1" && dpkg-deb --extract ./*.deb . && rm -rf apt ./*.deb
+}
