@@ -14,8 +14,9 @@ pub struct Start {
 impl Start {
     /// # Safety
     ///
-    /// Both must be null-terminated arrays of C strings that are never changed or freed. The process
-    /// must have one thread, and never start another.
+    /// Both must be null-terminated arrays of C strings that nothing else changes or frees. The
+    /// arguments must be writable and nothing else may refer to them, because the probe overwrites
+    /// them. The process must have one thread, and never start another.
     pub unsafe fn new(argv: *const *const c_char, envp: *const *const c_char) -> Self {
         // SAFETY: the caller vouches for it.
         unsafe { super::fork::vouch_for_one_thread() };
