@@ -1,6 +1,5 @@
 //! Writes everything that the client has to say: the HTTP/2 preface and one health call.
 
-use loona_hpack::encoder::encode_integer;
 use percent_encoding::percent_decode;
 
 use super::{frame, message};
@@ -50,8 +49,7 @@ fn header_block(target: &Target, headers: &[Header]) -> Vec<u8> {
     let mut add = |name: &[u8], value: &[u8]| {
         block.push(0);
         for text in [name, value] {
-            block.extend_from_slice(&encode_integer(text.len(), 7));
-            block.extend_from_slice(text);
+            super::fields::hpack::write_string(&mut block, text);
         }
     };
     let own_host = format!("{}", target.authority);
