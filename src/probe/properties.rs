@@ -49,6 +49,19 @@ pub fn target_syntax(text: &[u8]) -> bool {
     let mentions = |text: &[u8]| text.windows(5).any(|word| word == b"3cret");
     assert!(mentions(text) || !mentions(shown.as_bytes()), "{shown}");
 
+    for start in [b"http://me:".as_slice(), b"grpc://:", b"me:"] {
+        let show = |url: &[&[u8]]| {
+            Target::parse(&url.concat(), false).map_or_else(|e| e, |target| target.to_string())
+        };
+        for shown in [
+            show(&[start, text, b"s3cret@app/up"]),
+            show(&[start, b"s3cret", text, b"@app/up"]),
+            show(&[start, b"12/", text, b"s3cret", text, b"@app/up"]),
+        ] {
+            assert!(!mentions(shown.as_bytes()), "a password is in {shown}");
+        }
+    }
+
     match Target::parse(text, false) {
         Ok(target) => {
             assert_fits_a_request_line(&target);

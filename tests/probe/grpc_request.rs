@@ -101,3 +101,9 @@ fn headers_become_metadata() {
     assert_eq!(fields[3], ":authority=app");
     assert_eq!(fields[6..], ["user-agent=me", &format!("x-token={token}")]);
 }
+
+#[test]
+fn a_user_becomes_metadata() {
+    let fields = call(&["--user", "me:a/b"], "").fields;
+    assert_eq!(fields.last().unwrap(), "authorization=Basic bWU6YS9i");
+}

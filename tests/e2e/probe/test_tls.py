@@ -22,6 +22,8 @@ def https(nginx):
             {settings}
             location = / {{ return 200; }}
             location = /name {{ if ($ssl_server_name = app.test) {{ return 200; }} return 500; }}
+            location = /local {{ if ($ssl_server_name = localhost) {{ return 200; }} return 500; }}
+            location = /nameless {{ if ($ssl_server_name = "") {{ return 200; }} return 500; }}
             location = /down {{ return 503; }}
         }}""")
         return f"https://:{port}"
@@ -35,6 +37,11 @@ def test_verdicts(tls_probe, https, certificates, version):
     tls_probe.passes(url)
     tls_probe.passes("--ca-cert", certificates.ca.cert, url)
     tls_probe.fails(f"{url}/down", saying="status 503")
+
+
+def test_an_empty_host_names_localhost_and_an_address_nobody(tls_probe, https, certificates):
+    url = https(certificates.server)
+    tls_probe.passes(f"{url}/local", url.replace("//", "//127.0.0.1") + "/nameless")
 
 
 def test_a_reply_of_many_full_records(tls_probe, https, certificates):
