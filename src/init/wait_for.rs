@@ -7,6 +7,7 @@ use log::info;
 use super::aides::{Aides, Unfinished};
 use super::outcome::Outcome;
 use super::{Config, OWN_ERROR, explain_no_start, failed, not_started};
+use crate::phase;
 use crate::probe::Probe;
 use crate::process::Status;
 
@@ -20,7 +21,7 @@ pub fn wait(config: &Config<'_>, aides: &mut Aides) -> Result<(), Outcome> {
     if config.wait_for.is_empty() {
         return Ok(());
     }
-    crate::phase::publish_waiting();
+    phase::publish_waiting();
     let patience = config.wait_timeout.saturating_add(LATE);
     let cause = match aides.run_errand(patience, &[libc::STDERR_FILENO], &mut || dial(config)) {
         Ok(Status::Exited(0)) => return Ok(()),

@@ -207,3 +207,183 @@ fn whole_seconds(time: Duration) -> Duration {
             .saturating_add((time.subsec_nanos() > 0).into()),
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::init::outcome::Record;
+    use crate::probe::Target;
+    use crate::process::Pid;
+    use crate::signal::Signal;
+
+    const fn seconds(count: u64) -> Duration {
+        Duration::from_secs(count)
+    }
+
+    /// A run that passes, until a test changes it.
+    struct Case {
+        plan: Plan,
+        policy: Policy,
+        outcome: Outcome,
+        command_end: Option<Status>,
+        tally: Tally,
+    }
+
+    impl Case {
+        fn new() -> Self {
+            let record = Record {
+                pid: Pid::new(2).unwrap(),
+                name: b"app".into(),
+                role: "application",
+                signals: Vec::new(),
+                end: None,
+            };
+            Self {
+                plan: Plan {
+                    subject: Subject::Server(Target::parse(b"http://:8080/", false).unwrap()),
+                    lag: seconds(1),
+                    assumes_grace: true,
+                },
+                policy: Policy {
+                    scope: Scope::App,
+                    grace: Some(ASSUMED_GRACE),
+                    ..Policy::default()
+                },
+                outcome: Outcome {
+                    request: Some(Signal::TERM),
+                    stop: Some(seconds(1)),
+                    processes: vec![record; 2],
+                    ..Outcome::default()
+                },
+                command_end: Some(Status::Exited(0)),
+                tally: Tally {
+                    served: 9,
+                    slowest_millis: 1_400,
+                    ..Tally::default()
+                },
+            }
+        }
+
+        fn run(&self) -> Run<'_> {
+            Run {
+                plan: &self.plan,
+                policy: &self.policy,
+                outcome: &self.outcome,
+                command_end: self.command_end,
+                tally: &self.tally,
+            }
+        }
+
+        fn cures(&self) -> Vec<String> {
+            let faults = self.run().faults();
+            let cure = |fault: &String| fault.rsplit(" use ").next().unwrap().into();
+            faults.iter().map(cure).collect()
+        }
+    }
+
+    #[test]
+    fn it_passes_only_with_no_failed_request_and_a_clean_verdict() {
+        for scope in [Scope::App, Scope::Group, Scope::Child] {
+            for verdict in [
+                Verdict::Clean,
+                Verdict::Abrupt,
+                Verdict::Failed,
+                Verdict::Killed,
+            ] {
+                for bits in 0..32 {
+                    let mut case = Case::new();
+                    (case.policy.scope, case.outcome.verdict) = (scope, verdict);
+                    (case.tally.refused, case.tally.cut, case.tally.bad_status) =
+                        (bits & 1, bits & 2, bits & 4);
+                    case.outcome.died_of_signal = bits & 8 != 0;
+                    case.outcome.drain = (bits & 16 != 0).then_some((seconds(2), DrainEnd::Quiet));
+                    let passes = verdict == Verdict::Clean && bits & 7 == 0;
+                    assert_eq!(
+                        case.cures().is_empty(),
+                        passes,
+                        "{scope:?} {verdict:?} {bits}"
+                    );
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn the_timeout_covers_the_lag_two_slow_requests_and_the_quiet_time() {
+        let mut case = Case::new();
+        case.tally.refused = 1;
+        assert_eq!(case.cures(), ["--drain-timeout 6s"]);
+        case.plan.lag = seconds(7);
+        assert_eq!(case.cures(), ["--drain-timeout 12s"]);
+    }
+
+    #[test]
+    fn a_longer_drain_comes_with_the_grace_period_that_it_needs() {
+        let mut case = Case::new();
+        (case.tally.cut, case.plan.assumes_grace) = (1, false);
+        (case.policy.drain_timeout, case.policy.grace) = (Some(seconds(5)), Some(seconds(9)));
+        case.outcome.drain = Some((seconds(5), DrainEnd::Timeout));
+        assert_eq!(case.cures(), ["--drain-timeout 10s --grace 13s"]);
+    }
+
+    #[test]
+    fn a_drain_that_missed_the_traffic_gets_a_floor() {
+        let mut case = Case::new();
+        (case.tally.refused, case.policy.drain_timeout) = (1, Some(seconds(2)));
+        case.outcome.drain = Some((seconds(1), DrainEnd::Quiet));
+        assert_eq!(case.cures(), ["--drain-delay 4s --drain-timeout 4s"]);
+    }
+
+    #[test]
+    fn the_scope_is_blamed_only_where_another_could_differ() {
+        let mut case = Case::new();
+        (case.policy.scope, case.outcome.verdict) = (Scope::Child, Verdict::Killed);
+        assert_eq!(case.cures(), ["--stop-scope app", "--grace 60s"]);
+        case.outcome.processes.pop();
+        assert_eq!(case.cures(), ["--grace 60s"]);
+    }
+
+    #[test]
+    fn failures_before_the_stop_are_not_blamed_on_it() {
+        let mut case = Case::new();
+        (case.tally.bad_status, case.tally.failed_early) = (3, 1);
+        assert!(
+            matches!(&case.cures()[..], [only] if only.starts_with("requests failed before the stop"))
+        );
+    }
+
+    #[test]
+    fn an_assumed_grace_period_warns_of_dockers_and_must_not_be_what_ends_the_stop() {
+        let mut case = Case::new();
+        let warns = |case: &Case| {
+            case.run()
+                .summary(&[])
+                .concat()
+                .contains("Docker's default of 10s")
+        };
+        case.outcome.drain = Some((seconds(9), DrainEnd::Delay));
+        assert!(!warns(&case));
+        case.outcome.stop = Some(seconds(2));
+        assert!(warns(&case) && case.cures().is_empty());
+        case.outcome.stop = Some(seconds(19));
+        assert_eq!(case.cures(), ["--grace 60s"]);
+        case.plan.assumes_grace = false;
+        assert!(!warns(&case) && case.cures().is_empty());
+    }
+
+    #[test]
+    fn a_worker_fails_if_the_signal_cut_it() {
+        for (end, died_of_signal, passes) in [
+            (Status::Killed(Signal::TERM), false, false),
+            (Status::Exited(143), true, false),
+            // A JVM that has run its shutdown hooks.
+            (Status::Exited(143), false, true),
+            (Status::Exited(0), true, true),
+        ] {
+            let mut case = Case::new();
+            case.plan.subject = Subject::Worker(seconds(1));
+            (case.command_end, case.outcome.died_of_signal) = (Some(end), died_of_signal);
+            assert_eq!(case.cures().is_empty(), passes, "{end} {died_of_signal}");
+        }
+    }
+}

@@ -156,6 +156,39 @@ fn while_it_waits_pid_1_reaps_and_holds_no_socket() {
 }
 
 #[test]
+fn neither_the_probe_nor_the_readiness_port_says_ready_while_it_waits() {
+    let (database, application) = (Closed::new(), Closed::new());
+    let (check, _application) = (application.target(), application.open());
+    // Below the range from which the kernel hands out ports to the other tests.
+    let ready_port = (20_000..30_000)
+        .filter(|_| fastrand::u8(..) == 0)
+        .find(|&port| TcpListener::bind(("0.0.0.0", port)).is_ok())
+        .unwrap();
+    let script = format!(
+        "(for turn in waiting running; do actor $turn; drainit probe --ready; echo $turn $?
+            drainit probe http://127.0.0.1:{ready_port}/; echo $turn port $?; done) &
+         exec drainit --wait-for {} --ready-port {ready_port} --ready-check {check} actor app",
+        database.target()
+    );
+    let mut container = launch("sh -c").arg(script).start();
+    container.wait_for_output("--wait-for: waiting");
+    container.actor("waiting").exit(0);
+    container.wait_for_output("waiting port");
+    for part in [
+        "has not started yet",
+        "waiting 1\n",
+        "503",
+        "waiting port 1\n",
+    ] {
+        assert_contains(&container.output(), part);
+    }
+    let _database = database.open();
+    let _app = container.actor("app");
+    container.actor("running").exit(0);
+    container.wait_for_output("running 0\nrunning port 0\n");
+}
+
+#[test]
 fn a_flag_that_overrides_other_targets_gets_a_warning_without_them() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();

@@ -96,3 +96,95 @@ impl Display for InSeconds {
         write!(f, "{}.{:03}", self.0.as_secs(), self.0.subsec_millis())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::cli::random_text;
+    use crate::init::outcome::{DrainEnd, Verdict};
+    use crate::process::Pid;
+    use crate::signal::Signal;
+
+    fn record(name: &[u8], end: Option<Status>) -> Record {
+        Record {
+            pid: Pid::new(7).unwrap(),
+            name: name.into(),
+            role: "application",
+            signals: vec![Signal::TERM, Signal::KILL],
+            end,
+        }
+    }
+
+    fn parse(outcome: &Outcome) -> Value {
+        let line = line(outcome);
+        assert!(line.len() <= LONGEST_LINE, "{line}");
+        assert_eq!(line.find(char::is_control), Some(line.len() - 1), "{line}");
+        serde_json::from_str(&line).unwrap()
+    }
+
+    #[test]
+    fn every_field_has_its_value() {
+        let outcome = Outcome {
+            exit_code: 137,
+            verdict: Verdict::Killed,
+            finding: Some("killed 'app'".into()),
+            signal: Some(Signal::QUIT),
+            drain: Some((Duration::from_millis(1_050), DrainEnd::Quiet)),
+            stop: Some(Duration::from_secs(8)),
+            processes: [
+                Some(Status::Killed(Signal::KILL)),
+                Some(Status::Exited(3)),
+                None,
+            ]
+            .map(|end| record(b"app", end))
+            .into(),
+            ..Outcome::default()
+        };
+        let signals = ["SIGTERM", "SIGKILL"];
+        let expected = json!({
+            "verdict": "killed", "exit_code": 137, "signal": "SIGQUIT", "cause": "killed 'app'",
+            "drain_seconds": 1.05, "drain_ended_by": "quiet", "stop_seconds": 8.0, "more_processes": 0,
+            "processes": [
+                {"pid": 7, "name": "app", "role": "application", "signals": signals, "died_of": "SIGKILL"},
+                {"pid": 7, "name": "app", "role": "application", "signals": signals, "exit_code": 3},
+                {"pid": 7, "name": "app", "role": "application", "signals": signals},
+            ],
+        });
+        assert_eq!(parse(&outcome), expected);
+    }
+
+    #[test]
+    fn any_name_reads_back_as_itself() {
+        for name in random_text(&[
+            "\"", "\\", "\n", "\0", "\u{7f}", "\u{2028}", "é", "😀", "\\u0041", "}",
+        ]) {
+            let text = String::from_utf8_lossy(&name);
+            let report = parse(&Outcome {
+                finding: Some(text.to_string()),
+                processes: vec![record(&name, None)],
+                ..Outcome::default()
+            });
+            assert_eq!(report["processes"][0]["name"], *text);
+            assert_eq!(report["cause"], *text);
+        }
+    }
+
+    #[test]
+    fn the_line_is_bounded_and_counts_every_process() {
+        for length in 0..=15 {
+            let report = parse(&Outcome {
+                finding: Some("\u{1}".repeat(length * 400)),
+                drain: Some((Duration::MAX, DrainEnd::Command)),
+                stop: Some(Duration::MAX),
+                processes: vec![record(&vec![1; length], None); 5_000],
+                more_processes: usize::MAX / 2,
+                ..Outcome::default()
+            });
+            let listed = report["processes"].as_array().unwrap().len();
+            assert!(listed >= 15);
+            assert_eq!(report["more_processes"], usize::MAX / 2 + 5_000 - listed);
+        }
+    }
+}
