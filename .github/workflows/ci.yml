@@ -5,6 +5,9 @@ on:
   push:
     branches: [main]
     tags: ["v*"]
+  schedule:
+    # Advisories appear without a commit.
+    - cron: "17 5 * * 1"
 
 permissions:
   contents: read
@@ -19,7 +22,7 @@ jobs:
     timeout-minutes: 90
     # The tests need root, Debian's packages, and the right to make namespaces and run container engines.
     container:
-      image: rust:1.95-bookworm
+      image: rust:1.95.0-bookworm
       options: --privileged --init --cgroupns=host --volume /var/lib/docker
       env:
         # The usual socket leads to the runner's engine, which cannot see this container's files or ports.
@@ -29,7 +32,9 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - uses: mamba-org/setup-micromamba@v2
+          # The tests of the last release are read from the history.
+          fetch-depth: 0
+      - uses: mamba-org/setup-micromamba@v3
         with:
           micromamba-binary-path: /usr/local/bin/micromamba
           init-shell: none
@@ -49,26 +54,83 @@ jobs:
           # The test cluster needs cgroup v1, and hosted runners have only v2.
           PYTEST_ADDOPTS: --deselect kubernetes/
 
-  binaries:
+  emulated:
     runs-on: ubuntu-24.04
-    timeout-minutes: 30
-    # Debian, because its archive has musl for both architectures.
-    container: rust:1.95-bookworm
+    timeout-minutes: 45
+    strategy:
+      fail-fast: false
+      matrix:
+        arch: [aarch64, armv7, ppc64le, s390x, riscv64]
+    container:
+      image: rust:1.95.0-bookworm
+      options: --privileged --init
     steps:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - name: Build for both architectures
+      - run: rustup component add rust-src
+      - run: tests/run-emulated --tls ${{ matrix.arch }}
+
+  oldest-rust:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    container: rust:1.88-bookworm
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - run: cargo build --locked --all-targets --all-features
+      - name: Build the plain static binary with musl
+        run: |
+          rustup target add x86_64-unknown-linux-musl
+          docker/build-static --plain
+          target/dist/drainit-plain -s -- true
+
+  audit:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - run: cargo install --locked cargo-audit
+      - run: cargo audit --deny unsound --deny yanked
+
+  miri:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - run: rustup toolchain install nightly --profile minimal --component miri,rust-src
+      - run: tests/check-allocator
+
+  binaries:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    # The Rust that docker/static/toolchain.sh pins, on Debian, whose archive has musl for every architecture.
+    container: rust:1.95.0-bookworm
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - name: Build for every architecture
         run: |
           rustup component add rust-src
           docker/build-static
           docker/build-static --tls
-          docker/build-static --arch aarch64
-          docker/build-static --arch aarch64 --tls
+          . docker/static/common.sh
+          for arch in "${architectures[@]:1}"; do
+            describe_architecture "$arch"
+            .ci/apt-install "gcc-$gnu_triple"
+            docker/build-static --arch "$arch"
+            docker/build-static --arch "$arch" --tls
+          done
       - name: Check that the tag is the binary's version
         if: github.ref_type == 'tag'
         run: diff <(echo "${GITHUB_REF_NAME#v}") <(target/dist/drainit --version | cut -d' ' -f2)
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: dist
           path: target/dist/
@@ -76,7 +138,7 @@ jobs:
 
   publish:
     if: github.ref_type == 'tag'
-    needs: [check, binaries]
+    needs: [check, emulated, oldest-rust, audit, miri, binaries]
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     permissions:
@@ -88,7 +150,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: dist
           path: dist
@@ -98,13 +160,19 @@ jobs:
       - name: Publish the images VERSION and VERSION-tls
         run: |
           docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
+          . docker/static/common.sh
           for variant in "" -tls; do
             image=ghcr.io/${GITHUB_REPOSITORY,,}:${GITHUB_REF_NAME#v}$variant
-            docker/build-image --arch x86_64 --binary "dist/drainit$variant" --tag "$image-amd64"
-            docker/build-image --arch aarch64 --binary "dist/drainit$variant-aarch64" --tag "$image-arm64"
-            docker push "$image-amd64"
-            docker push "$image-arm64"
-            docker buildx imagetools create --tag "$image" "$image-amd64" "$image-arm64"
+            parts=()
+            for arch in "${architectures[@]}"; do
+              describe_architecture "$arch"
+              binary=dist/drainit$variant-$arch
+              part=${platform#linux/}
+              parts+=("$image-${part/\//}")
+              docker/build-image --arch "$arch" --binary "${binary%-x86_64}" --tag "${parts[-1]}"
+              docker push "${parts[-1]}"
+            done
+            docker buildx imagetools create --tag "$image" "${parts[@]}"
           done
       - name: Publish the binaries
         run: gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes dist/*

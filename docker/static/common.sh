@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2034
 # What the scripts that build, package and emulate the static binaries share.
 
+# The first is the usual host, from which the others are cross-built and emulated.
 architectures=(x86_64 aarch64 armv7 ppc64le s390x riscv64)
 # Where musl and qemu come from: Debian 13, whose musl is 1.2.5.
 pinned_debian=trixie

@@ -189,13 +189,16 @@ unsafe impl GlobalAlloc for Heap {
 mod tests {
     use super::*;
 
+    /// Miri is an interpreter, and far slower.
+    const REQUESTS: usize = if cfg!(miri) { 1000 } else { 20_000 };
+
     /// Random requests, with more alive than the pool holds. Each block is filled with its own mark,
     /// so an overlap shows. Returns how many blocks came from libc and from the pool.
     fn churn(heap: &Heap, seed: u64) -> [usize; 2] {
         let mut random = fastrand::Rng::with_seed(seed);
         let mut slots: [Option<(*mut u8, Layout, u8)>; 100] = [None; 100];
         let mut sources = [0; 2];
-        for _ in 0..20_000 {
+        for _ in 0..REQUESTS {
             let slot = &mut slots[random.usize(..100)];
             let magnitude = random.u32(1..=17);
             let bytes = random.usize(1..=1 << magnitude);
@@ -233,6 +236,10 @@ mod tests {
                 *slot = Some((block, layout, mark));
             }
         }
+        for (block, layout, _) in slots.into_iter().flatten() {
+            // SAFETY: it is alive, with this layout.
+            unsafe { heap.dealloc(block, layout) };
+        }
         sources
     }
 
@@ -241,7 +248,7 @@ mod tests {
         static HEAP: Heap = Heap::new();
         let [from_libc, from_pool] = churn(&HEAP, 1);
         assert!(
-            from_libc > 1000 && from_pool > 1000,
+            from_libc.min(from_pool) > REQUESTS / 20,
             "{from_libc} and {from_pool}"
         );
     }

@@ -1,5 +1,6 @@
-"""Copies of the source, outside the checkout."""
+"""Builds, and copies of the source outside the checkout."""
 
+import os
 import shutil
 import subprocess
 
@@ -20,3 +21,15 @@ def repository(tmp_path_factory):
     for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "Snapshot"]):
         subprocess.run([*git, *arguments], cwd=folder, check=True)
     return folder
+
+
+@pytest.fixture(scope="session")
+def build():
+    """Runs docker/build-static, and returns the path of the binary."""
+
+    def build(*arguments, **environment):
+        command = [ROOT / "docker/build-static", *arguments]
+        report = subprocess.check_output(command, env={**os.environ, **environment}, text=True)
+        return ROOT / report.partition(":")[0]
+
+    return build

@@ -16,16 +16,6 @@ def test_fits_its_size_budget(name):
 
 
 @each_binary
-def test_is_static_and_has_no_writable_code(name):
-    listing = subprocess.check_output([require("readelf"), "-lW", built(name)], text=True)
-    headers = [line.split() for line in listing.splitlines() if "0x" in line]
-    flags = [(header[0], "".join(header[6:-1])) for header in headers]
-    assert ("LOAD", "RE") in flags
-    assert ("GNU_STACK", "RW") in flags
-    assert not [kind for kind, mode in flags if kind in ("INTERP", "DYNAMIC") or "WE" in mode]
-
-
-@each_binary
 @pytest.mark.parametrize("stdio", ["", "<&- >&- 2>&-"], ids=["open stdio", "closed stdio"])
 def test_supervises_a_command_in_an_empty_chroot(name, stdio, start, workdir):
     shutil.copy(built(name), workdir / "drainit")

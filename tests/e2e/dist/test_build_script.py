@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -55,4 +56,33 @@ def test_a_second_build_compiles_and_replaces_nothing():
 def test_a_wrong_argument_gets_the_usage(arguments):
     result = subprocess.run([ROOT / "docker/build-static", *arguments], capture_output=True, text=True)
     assert result.returncode == 1
-    assert "Usage: docker/build-static [--tls] [--arch x86_64|aarch64]" in result.stderr
+    assert "Usage: docker/build-static [--tls] [--plain] [--arch ARCH]" in result.stderr
+
+
+def test_a_missing_c_compiler_is_named_and_not_installed(tmp_path):
+    """On a PATH that has everything but the cross compiler, and whose apt-get would leave a mark."""
+    for folder in reversed(os.environ["PATH"].split(":")):
+        for program in Path(folder).glob("*"):
+            if program.name not in ("s390x-linux-gnu-gcc", "apt-get"):
+                (tmp_path / program.name).unlink(missing_ok=True)
+                (tmp_path / program.name).symlink_to(program)
+    (tmp_path / "apt-get").write_text(f"#!/bin/sh\ntouch {tmp_path}/called\n")
+    (tmp_path / "apt-get").chmod(0o755)
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib/libc.a").touch()
+    result = subprocess.run(
+        [ROOT / "docker/build-static", "--tls", "--arch", "s390x"],
+        env={**os.environ, "PATH": str(tmp_path), "MUSL_PREFIX": str(tmp_path)},
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 1
+    assert "sudo apt-get install gcc-s390x-linux-gnu" in result.stderr
+    assert not (tmp_path / "called").exists()
+
+
+def test_the_build_and_the_workflow_use_the_pinned_rust():
+    [pin] = re.findall(r"^pinned_rust=(.*)", (ROOT / "docker/static/toolchain.sh").read_text(), re.MULTILINE)
+    build(ROOT)
+    assert f"release: {pin}" in (ROOT / "target/static/.rustc_info.json").read_text()
+    assert f"container: rust:{pin}-" in (ROOT / ".github/workflows/ci.yml").read_text()

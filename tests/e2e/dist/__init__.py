@@ -1,0 +1,1 @@
+"""The static binaries, and the ways to build and install drainit."""
