@@ -1,7 +1,11 @@
 //! Finding each option's text among the flags and the variables, and reading it.
+//!
+//! A bad value reads as none, and is remembered as a refusal. Returning each as an error would add
+//! several kB of early exits to the binary.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::ffi::CStr;
+use std::fmt::{self, Write};
 
 use super::flags::Flags;
 use super::options::{COMMAND, Opt, Takes, invalid, known_flags};
@@ -11,13 +15,16 @@ use crate::env::Env;
 use crate::text::Escaped;
 
 type Reader<T> = fn(&[u8]) -> Result<T, Expected>;
+/// Whether two texts are spellings of one value.
+type IsSame<'a> = &'a dyn Fn(&[u8], &[u8]) -> bool;
 
 /// What the user gave, still as text.
 pub struct Given<'a> {
     flags: Flags,
     pub variables: Variables<'a>,
-    /// A warning for each option read so far whose flag overrides a variable that says otherwise.
-    overrides: RefCell<Vec<String>>,
+    /// The first reason not to start.
+    refusal: OnceCell<String>,
+    warnings: RefCell<Vec<String>>,
 }
 
 impl<'a> Given<'a> {
@@ -25,7 +32,8 @@ impl<'a> Given<'a> {
         Self {
             flags: Flags::default(),
             variables: Variables::read(env),
-            overrides: RefCell::default(),
+            refusal: OnceCell::new(),
+            warnings: RefCell::default(),
         }
     }
 
@@ -70,128 +78,127 @@ impl<'a> Given<'a> {
         }
     }
 
+    pub fn refuse(&self, reason: fmt::Arguments<'_>) {
+        let _ = self.refusal.set(fmt::format(reason));
+    }
+
+    pub fn warn(&self, warning: fmt::Arguments<'_>) {
+        self.warnings.borrow_mut().push(fmt::format(warning));
+    }
+
+    /// The warnings about all that has been read, or the first reason to refuse it.
+    pub fn conclude(&mut self) -> Result<Vec<String>, String> {
+        self.refusal
+            .take()
+            .map_or_else(|| Ok(self.warnings.take()), Err)
+    }
+
     /// Refuses an option that is set, and would have no effect without `needed`.
-    pub fn refuse_for_want_of(
-        &self,
-        option: &Opt,
-        needed: &Opt,
-        example: &str,
-    ) -> Result<(), String> {
+    pub fn refuse_for_want_of(&self, option: &Opt, needed: &Opt, example: &str) {
         let is_set = |option| self.has_flag(option) || self.variable(option).is_some();
         if is_set(option) && !is_set(needed) {
-            return Err(format!(
-                "{} needs {flag} ({}); for example {flag} {example}",
-                self.name(option),
-                needed.variable,
-                flag = needed.flag
+            let (name, flag, variable) = (self.name(option), needed.flag, needed.variable);
+            self.refuse(format_args!(
+                "{name} needs {flag} ({variable}); for example {flag} {example}"
             ));
         }
-        Ok(())
     }
 
     pub fn switch(&self, option: &Opt) -> Result<bool, String> {
-        let Some(text) = self.variable(option) else {
-            return Ok(self.has_flag(option));
-        };
-        if !self.has_flag(option) {
-            return values::switch(text).map_err(|expected| self.invalid(option, text, expected));
+        match self
+            .variable(option)
+            .map(|text| (text, values::switch(text)))
+        {
+            Some((_, value)) if self.has_flag(option) => {
+                if value != Ok(true) {
+                    self.warn_of_override(option);
+                }
+                Ok(true)
+            }
+            Some((text, value)) => {
+                value.map_err(|expected| invalid(option.variable, text, expected))
+            }
+            None => Ok(self.has_flag(option)),
         }
-        if values::switch(text) != Ok(true) {
-            self.note_override(option);
-        }
-        Ok(true)
     }
 
     /// The value of the last such flag, or else of the variable.
-    pub fn one<T: PartialEq>(&self, option: &Opt, reader: Reader<T>) -> Result<Option<T>, String> {
+    pub fn one<T: PartialEq>(&self, option: &Opt, reader: Reader<T>) -> Option<T> {
         let mut last = None;
-        for text in self.texts(option) {
-            last = Some(reader(text).map_err(|expected| self.invalid(option, text, expected))?);
-        }
-        if self
-            .variable(option)
-            .is_some_and(|text| reader(text).ok() != last)
-        {
-            self.note_override(option);
-        }
-        Ok(last)
+        self.each(option, reader, &mut |value| last = Some(value));
+        last
     }
 
     /// The values of all such flags, or else of the variable.
-    pub fn list<T: PartialEq>(&self, option: &Opt, reader: Reader<T>) -> Result<Vec<T>, String> {
-        let read = |texts: Vec<&[u8]>| {
-            let mut list = Vec::new();
-            for text in texts {
-                list.push(reader(text).map_err(|expected| self.invalid(option, text, expected))?);
-            }
-            Ok::<_, String>(list)
-        };
-        let covers = |list: &[T], other: &[T]| other.iter().all(|item| list.contains(item));
-        let list = read(self.texts(option))?;
-        if self.variable(option).is_some()
-            && !read(self.variable_texts(option))
-                .is_ok_and(|other| covers(&list, &other) && covers(&other, &list))
-        {
-            self.note_override(option);
-        }
-        Ok(list)
+    pub fn list<T: PartialEq>(&self, option: &Opt, reader: Reader<T>) -> Vec<T> {
+        let mut list = Vec::new();
+        self.each(option, reader, &mut |value| list.push(value));
+        list
     }
 
-    /// The text of each value of the flags, or else of the variable.
-    pub fn texts(&self, option: &Opt) -> Vec<&[u8]> {
-        let mut texts = Vec::new();
+    fn each<T: PartialEq>(&self, option: &Opt, reader: Reader<T>, take: &mut dyn FnMut(T)) {
+        self.visit(
+            option,
+            &|one, other| reader(one).ok() == reader(other).ok(),
+            &mut |text| reader(text).map(&mut *take),
+        );
+    }
+
+    fn visit(
+        &self,
+        option: &Opt,
+        is_same: IsSame<'_>,
+        read: &mut dyn FnMut(&[u8]) -> Result<(), Expected>,
+    ) {
+        for text in self.texts(option, is_same) {
+            if let Err(expected) = read(text) {
+                let _ = self.refusal.set(invalid(self.name(option), text, expected));
+            }
+        }
+    }
+
+    /// The text of each value of the flags, or else of the variable. It warns if the two disagree.
+    pub fn texts(&self, option: &Opt, is_same: IsSame<'_>) -> Vec<&[u8]> {
+        let (mut of_flags, mut of_variable) = (Vec::new(), Vec::new());
         for text in self.flags.values(option.flag) {
             match option.takes {
-                Takes::Targets => texts.push(text),
-                takes => split(text, takes, &mut texts),
+                Takes::Targets => of_flags.push(text),
+                takes => split(text, takes, &mut of_flags),
             }
         }
-        if texts.is_empty() {
-            return self.variable_texts(option);
-        }
-        texts
-    }
-
-    /// The text of each value of the variable, even if a flag overrides it.
-    pub fn variable_texts(&self, option: &Opt) -> Vec<&[u8]> {
-        let mut texts = Vec::new();
         if let Some(text) = self.variable(option) {
-            split(text, option.takes, &mut texts);
+            split(text, option.takes, &mut of_variable);
         }
-        texts
-    }
-
-    fn invalid(&self, option: &Opt, text: &[u8], expected: Expected) -> String {
-        invalid(self.name(option), text, expected)
-    }
-
-    pub fn note_override(&self, option: &Opt) {
-        let (flags, variable) = match option.takes {
-            Takes::Secret | Takes::Targets => Default::default(),
-            Takes::Nothing | Takes::One | Takes::List | Takes::Ports => (
-                self.flags
-                    .values(option.flag)
-                    .iter()
-                    .filter(|_| option.takes != Takes::Nothing)
-                    .fold(Vec::new(), |all, text| [&all, &b" "[..], text].concat()),
-                [
-                    b"=",
-                    values::bare(self.variable(option).unwrap_or_default()),
-                ]
-                .concat(),
-            ),
+        let in_force = match (option.takes, of_flags.last()) {
+            (_, None) => return of_variable,
+            (Takes::One | Takes::Secret, Some(last)) => std::slice::from_ref(last),
+            (_, Some(_)) => &of_flags,
         };
-        self.overrides.borrow_mut().push(format!(
-            "{}{} overrides {}{}; remove the flag to let the variable decide",
-            option.flag,
-            Escaped(&flags),
-            option.variable,
-            Escaped(&variable)
-        ));
+        let covers = |texts: &[&[u8]], others: &[&[u8]]| {
+            (others.iter()).all(|other| texts.iter().any(|text| is_same(text, other)))
+        };
+        if !(of_variable.is_empty()
+            || covers(in_force, &of_variable) && covers(&of_variable, in_force))
+        {
+            self.warn_of_override(option);
+        }
+        of_flags
     }
 
-    pub fn take_override_warnings(&self) -> Vec<String> {
-        self.overrides.take()
+    fn warn_of_override(&self, option: &Opt) {
+        let (mut flag, mut variable) = (String::from(option.flag), String::from(option.variable));
+        if !matches!(option.takes, Takes::Secret | Takes::Targets) {
+            let text = values::bare(self.variable(option).unwrap_or_default());
+            let _ = write!(variable, "={}", Escaped(text));
+        }
+        if matches!(option.takes, Takes::One | Takes::List | Takes::Ports) {
+            for text in self.flags.values(option.flag) {
+                let _ = write!(flag, " {}", Escaped(text));
+            }
+        }
+        self.warn(format_args!(
+            "{flag} overrides {variable}; remove the flag to let the variable decide"
+        ));
     }
 }
 

@@ -16,8 +16,8 @@ use crate::sys::children::{self, Change};
 use crate::sys::{aide, signals};
 
 pub struct Aides {
-    /// It says which signals are stop requests.
-    policy: Policy,
+    /// The signals that are stop requests, as they arrive: before any `--rewrite`.
+    requests: SignalSet,
     responder: Option<Responder>,
     ports: Vec<u16>,
     /// The latest aide that has one thing to do and then ends: a wait, a load or a report.
@@ -43,11 +43,19 @@ pub enum Unfinished {
 
 impl Aides {
     pub fn new(policy: &Policy) -> Self {
-        let mut policy = policy.clone();
+        let mut stop_on = policy.stop_on;
         // Many images name it as their `STOPSIGNAL`, and it would have ended a command.
-        policy.stop_on.insert(Signal::QUIT);
+        stop_on.insert(Signal::QUIT);
+        let mut requests = SignalSet::EMPTY;
+        for signal in SignalSet::ALL.iter() {
+            if (policy.rewrite(signal))
+                .is_some_and(|to| stop_on.contains(to) || stop_on.contains(signal))
+            {
+                requests.insert(signal);
+            }
+        }
         Self {
-            policy,
+            requests,
             responder: None,
             ports: Vec::new(),
             errand: None,
@@ -95,14 +103,11 @@ impl Aides {
 
     /// Sees each signal but SIGCHLD before the stop sequence does.
     pub fn on_signal(&mut self, received: Received) {
-        let stop_on = self.policy.stop_on;
-        let request = (self.policy.rewrite(received.signal))
-            .filter(|&signal| stop_on.contains(signal) || stop_on.contains(received.signal));
         let is_own = self
             .errand
             .is_some_and(|errand| received.sender == Some(errand.pid));
-        if request.is_some() && !is_own {
-            self.outside_request = self.outside_request.or(request);
+        if self.requests.contains(received.signal) && !is_own {
+            self.outside_request.get_or_insert(received.signal);
             // A rehearsal's own request would come as a second one.
             self.end_errand();
         }
@@ -168,7 +173,7 @@ impl Aides {
 
     /// drainit is about to exit anyway, so a stop request no longer cuts an errand short.
     pub fn ignore_stop_requests(&mut self) {
-        self.policy.stop_on = SignalSet::EMPTY;
+        self.requests = SignalSet::EMPTY;
         self.outside_request = None;
     }
 

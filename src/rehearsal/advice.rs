@@ -1,5 +1,6 @@
 //! Whether a rehearsal has passed, and what to change if not. It does no I/O.
 
+use std::fmt::Arguments;
 use std::time::Duration;
 
 use super::tally::Tally;
@@ -22,163 +23,153 @@ pub struct Run<'a> {
     pub tally: &'a Tally,
 }
 
-impl Run<'_> {
-    /// What went wrong, each with its cure. A cure that is a setting ends its line, after "use".
-    pub fn faults(&self) -> Vec<String> {
-        if self.tally.failed_early > 0 {
-            return vec![
-                "requests failed before the stop; name a target that always passes (DRAINIT_LOG=debug shows the failures)".into(),
-            ];
-        }
-        let mut faults = Vec::new();
-        faults.extend(self.wrong_scope());
-        faults.extend(self.lost_requests());
-        faults.extend(self.bad_end());
-        // The verdict alone is enough to fail, even where none of these has a cure for it.
-        if faults.is_empty() && self.outcome.verdict != Verdict::Clean {
-            faults.push("the stop cut work short; see the warning above".into());
-        }
-        faults
-    }
+/// It is given each line.
+type Say<'a> = &'a mut dyn FnMut(Arguments<'_>);
 
-    pub fn summary(&self, faults: &[String]) -> Vec<String> {
-        let (tally, mut lines) = (self.tally, Vec::new());
+impl Run<'_> {
+    pub fn figures(&self, say: Say<'_>) {
+        let tally = self.tally;
         if let Subject::Server(target) = &self.plan.subject {
             let only_connects = target.scheme.protocol == Protocol::Tcp;
-            lines.push(format!(
+            say(format_args!(
                 "requests: {} served, {} refused, {} cut, {} with a bad status{}",
                 tally.served,
                 tally.refused,
                 tally.cut,
                 tally.bad_status,
                 if only_connects {
-                    " (a tcp:// target only connects, so it shows no cut request)"
+                    " (tcp:// only connects, so it shows no cut request)"
                 } else {
                     ""
                 }
             ));
         }
-        if self.outcome.request.is_some() {
-            lines.push(format!(
-                "verdict: {}; the stop took {} of a grace period of {}{}",
-                self.outcome.verdict.name(),
-                Seconds(self.took()),
-                Seconds(self.grace()),
-                if self.plan.assumes_grace {
-                    " (assumed)"
-                } else {
-                    ""
-                }
-            ));
-        }
+        say(format_args!(
+            "verdict: {}; the stop took {} of a grace period of {}{}",
+            self.outcome.verdict.name(),
+            Seconds(self.took()),
+            Seconds(self.grace()),
+            if self.plan.assumes_grace {
+                " (assumed)"
+            } else {
+                ""
+            }
+        ));
         if self.plan.assumes_grace && self.took() > DOCKER_GRACE {
-            lines.push("warning: Docker's default of 10s would have cut this stop; raise --stop-timeout or stop_grace_period".into());
-        }
-        for fault in faults {
-            lines.push(format!("FAILED: {fault}"));
-        }
-        if faults.is_empty() {
-            lines.push("passed".into());
-        }
-        lines
-    }
-
-    fn wrong_scope(&self) -> Option<String> {
-        let outcome = self.outcome;
-        let cause = match (self.policy.scope, outcome.verdict) {
-            (Scope::App, _) | (_, Verdict::Clean) => return None,
-            // With one process, every scope does the same.
-            _ if outcome.processes.len() < 2 => return None,
-            (Scope::Group, Verdict::Abrupt) if !outcome.died_of_signal => {
-                "scope group killed a subprocess of the application"
-            }
-            (_, Verdict::Abrupt) => return None,
-            (Scope::Group, Verdict::Failed | Verdict::Killed) => {
-                "scope group may have signalled a process twice, or too early"
-            }
-            (Scope::Child, Verdict::Failed | Verdict::Killed) => {
-                "scope child may have kept the signal from the application"
-            }
-        };
-        Some(format!("{cause}; use --stop-scope app"))
-    }
-
-    /// A drain that outlasts the traffic cures these, whatever the application does with its signal.
-    fn lost_requests(&self) -> Option<String> {
-        let (policy, tally) = (self.policy, self.tally);
-        if tally.failed() == 0 {
-            return None;
-        }
-        let lag = whole_seconds(self.plan.lag);
-        let (drained, drain_end) = self.outcome.drain.unzip();
-        if drain_end == Some(DrainEnd::Quiet) && self.outcome.verdict != Verdict::Killed {
-            // It ended in a gap, or watches other ports. Only the floor does not depend on the traffic.
-            let floor = whole_seconds(lag.saturating_add(tally.slowest().saturating_mul(2)));
-            let ceiling = self.ceiling(floor.max(policy.drain_timeout.unwrap_or_default()));
-            return Some(format!(
-                "the drain saw no traffic while there was some; check --drain-port, or use --drain-delay {} {ceiling}",
-                Seconds(floor)
+            say(format_args!(
+                "warning: Docker's default of 10s would have cut this stop; raise its stop timeout"
             ));
         }
-        let cause = match (drained, policy.stop_signal) {
-            (None, _) if tally.refused > 0 => "there is no drain, so requests that came after the stop request were refused".into(),
-            (_, Some(signal)) if tally.cut > 0 => {
-                format!("--stop-signal {signal} cuts requests; name the signal that stops this server gracefully")
-            }
-            _ if self.outcome.died_of_signal => "the application has no handler for the stop signal, and died with requests to serve".into(),
-            (None, _) => "there is no drain, so the stop signal met requests in flight".into(),
-            (Some(_), _) => String::from("the drain ended before the requests did"),
-        };
-        // The last request may wait behind others, and then the quiet time passes.
-        let needed = (lag.saturating_add(tally.slowest().saturating_mul(2)))
-            .saturating_add(policy.drain_quiet);
-        let longer = policy
-            .drain_timeout
-            .map_or(policy.drain_delay, |timeout| timeout.saturating_mul(2));
-        let timeout = whole_seconds(needed.saturating_add(Duration::from_secs(1)).max(longer));
-        let or = if policy.stop_signal.is_some() && tally.cut > 0 {
-            ", or"
-        } else {
-            ";"
-        };
-        Some(format!("{cause}{or} use {}", self.ceiling(timeout)))
     }
 
-    /// The settings for a drain of up to `timeout`, which leave the application the time it has now.
-    fn ceiling(&self, timeout: Duration) -> String {
-        let stop = self.outcome.stop.unwrap_or_default();
-        let grace = whole_seconds(timeout.saturating_add(stop).saturating_add(Policy::RESERVE));
-        let mut settings = format!("--drain-timeout {}", Seconds(timeout));
-        if grace > self.grace() {
-            settings = format!("{settings} --grace {}", Seconds(grace));
+    /// Says what went wrong, each with its cure. A cure that is a setting ends its line, after "use".
+    pub fn faults(&self, say: Say<'_>) {
+        if self.tally.failed_early > 0 {
+            return say(format_args!(
+                "requests failed before the stop; name a target that always passes"
+            ));
         }
-        settings
-    }
-
-    fn bad_end(&self) -> Option<String> {
+        let scope_fault = self.wrong_scope();
+        if let Some(cause) = scope_fault {
+            say(format_args!("{cause}; use --stop-scope app"));
+        }
+        if self.tally.failed() > 0 {
+            self.lost_requests(say);
+        }
         // In its last 2 s drainit signals everybody, which it never does without `--grace`.
         let needed_deadline =
             self.plan.assumes_grace && self.took().saturating_add(Policy::RESERVE) >= self.grace();
-        if self.outcome.verdict == Verdict::Killed || needed_deadline {
-            let longer = self.grace().saturating_mul(2).max(ASSUMED_GRACE);
-            return Some(format!(
-                "the stop needs more than the grace period, unless the application ignores the signal; \
-                 keep the runtime's grace period above drainit's, and use --grace {}",
-                Seconds(whole_seconds(longer))
-            ));
-        }
-        let cure = match (self.outcome.verdict, &self.plan.subject) {
+        let fault = match (self.outcome.verdict, &self.plan.subject) {
+            (verdict, _) if verdict == Verdict::Killed || needed_deadline => {
+                return say(format_args!(
+                    "the stop needs more than the grace period, or the application ignores the signal; \
+                     raise the runtime's grace period, and use --grace {}s",
+                    seconds(self.grace())
+                        .saturating_mul(2)
+                        .max(ASSUMED_GRACE.as_secs())
+                ));
+            }
             (Verdict::Failed, _) => {
-                "the application failed while it stopped; mend what its own log shows, or name the \
-                 signal that it expects with --stop-signal"
+                "the application failed while it stopped; mend what its log shows, or name the signal \
+                 that it expects with --stop-signal"
             }
             (_, Subject::Worker(_)) if self.worker_was_cut() => {
-                "the command died of the stop signal, which cuts its work; give it a handler, name the \
-                 signal that it handles with --stop-signal, or exec it from its script"
+                "the command died of the stop signal; give it a handler, exec it from its script, or \
+                 name the signal that it expects with --stop-signal"
             }
-            _ => return None,
+            (Verdict::Abrupt, _) if scope_fault.is_none() && self.tally.failed() == 0 => {
+                "the stop cut work short, as the warning above says"
+            }
+            _ => return,
         };
-        Some(cure.into())
+        say(format_args!("{fault}"));
+    }
+
+    fn wrong_scope(&self) -> Option<&'static str> {
+        let outcome = self.outcome;
+        match (self.policy.scope, outcome.verdict) {
+            (Scope::App, _) | (_, Verdict::Clean) => None,
+            // With one process, every scope does the same.
+            _ if outcome.processes.len() < 2 => None,
+            (Scope::Group, Verdict::Abrupt) if !outcome.died_of_signal => {
+                Some("scope group killed a subprocess of the application")
+            }
+            (_, Verdict::Abrupt) => None,
+            (Scope::Group, Verdict::Failed | Verdict::Killed) => {
+                Some("scope group may have signalled a process twice, or too early")
+            }
+            (Scope::Child, Verdict::Failed | Verdict::Killed) => {
+                Some("scope child may have kept the signal from the application")
+            }
+        }
+    }
+
+    /// A drain that outlasts the traffic cures these, whatever the application does with its signal.
+    fn lost_requests(&self, say: Say<'_>) {
+        let (policy, outcome, tally) = (self.policy, self.outcome, self.tally);
+        // The last request comes at the end of the lag, and may wait behind another.
+        let traffic = seconds(
+            self.plan
+                .lag
+                .saturating_add(tally.slowest().saturating_mul(2)),
+        );
+        let timeout = (traffic
+            .saturating_add(seconds(policy.drain_quiet))
+            .saturating_add(1))
+        .max(seconds(policy.drain_timeout.unwrap_or(policy.drain_delay)).saturating_mul(2));
+        let cause = match (outcome.drain, policy.stop_signal) {
+            // Only the delay does not depend on what the drain sees.
+            (Some((_, DrainEnd::Quiet)), _) => {
+                format!(
+                    "the drain missed some traffic; check --drain-port, or use --drain-delay {traffic}s"
+                )
+            }
+            (None, _) if tally.refused > 0 => {
+                "there is no drain, so late requests were refused; use".into()
+            }
+            (_, Some(signal)) if tally.cut > 0 => {
+                format!(
+                    "--stop-signal {signal} cuts requests; name the signal that stops this server gracefully, or use"
+                )
+            }
+            (drain, _) => String::from(match drain {
+                _ if outcome.died_of_signal => {
+                    "the application has no handler for the stop signal; use"
+                }
+                None => "there is no drain, so the stop signal met requests in flight; use",
+                Some(_) => "the drain ended before the requests did; use",
+            }),
+        };
+        let after_drain = outcome
+            .stop
+            .unwrap_or_default()
+            .saturating_add(Policy::RESERVE);
+        match timeout.saturating_add(seconds(after_drain)) {
+            grace if grace > self.grace().as_secs() => say(format_args!(
+                "{cause} --drain-timeout {timeout}s --grace {grace}s"
+            )),
+            _ => say(format_args!("{cause} --drain-timeout {timeout}s")),
+        }
     }
 
     /// A script that traps the signal and exits 0 has stopped in order, even though its `sleep` died.
@@ -201,11 +192,9 @@ impl Run<'_> {
 }
 
 /// Rounds up.
-fn whole_seconds(time: Duration) -> Duration {
-    Duration::from_secs(
-        time.as_secs()
-            .saturating_add((time.subsec_nanos() > 0).into()),
-    )
+fn seconds(time: Duration) -> u64 {
+    time.as_secs()
+        .saturating_add((time.subsec_nanos() > 0).into())
 }
 
 #[cfg(test)]
@@ -275,7 +264,8 @@ mod tests {
         }
 
         fn cures(&self) -> Vec<String> {
-            let faults = self.run().faults();
+            let mut faults = Vec::new();
+            self.run().faults(&mut |line| faults.push(line.to_string()));
             let cure = |fault: &String| fault.rsplit(" use ").next().unwrap().into();
             faults.iter().map(cure).collect()
         }
@@ -331,7 +321,7 @@ mod tests {
         let mut case = Case::new();
         (case.tally.refused, case.policy.drain_timeout) = (1, Some(seconds(2)));
         case.outcome.drain = Some((seconds(1), DrainEnd::Quiet));
-        assert_eq!(case.cures(), ["--drain-delay 4s --drain-timeout 4s"]);
+        assert_eq!(case.cures(), ["--drain-delay 4s --drain-timeout 6s"]);
     }
 
     #[test]
@@ -356,10 +346,9 @@ mod tests {
     fn an_assumed_grace_period_warns_of_dockers_and_must_not_be_what_ends_the_stop() {
         let mut case = Case::new();
         let warns = |case: &Case| {
-            case.run()
-                .summary(&[])
-                .concat()
-                .contains("Docker's default of 10s")
+            let mut lines = String::new();
+            case.run().figures(&mut |line| lines += &line.to_string());
+            lines.contains("Docker's default of 10s")
         };
         case.outcome.drain = Some((seconds(9), DrainEnd::Delay));
         assert!(!warns(&case));

@@ -55,13 +55,13 @@ pub struct Rehearsal<'a> {
 
 /// The first line of the output.
 pub fn announce(plan: &Plan) {
-    let what = match &plan.subject {
-        Subject::Server(target) => format!("under requests to {target}"),
-        Subject::Worker(time) => format!("after {}", Seconds(*time)),
+    let (when, subject): (_, &dyn fmt::Display) = match &plan.subject {
+        Subject::Server(target) => ("under requests to", target),
+        Subject::Worker(time) => ("after", &Seconds(*time)),
     };
     say(format_args!(
-        "this is a rehearsal, not a real run: the command will be stopped {what}, with {REQUEST} \
-         (assumed: the image's STOPSIGNAL cannot be seen from here)"
+        "this is a rehearsal, not a real run: the command will be stopped {when} {subject}; it assumes \
+         {REQUEST}, as it cannot see the image's STOPSIGNAL"
     ));
 }
 
@@ -87,7 +87,7 @@ impl<'a> Rehearsal<'a> {
 
     /// Once the application has gone: prints the summary, and returns the exit code.
     pub fn finish(self, outcome: &Outcome, aides: &mut Aides) -> u8 {
-        let flaw = self.await_load(outcome, aides).err();
+        let flaw = self.await_load(outcome, aides);
         let tally = self
             .tallies
             .as_ref()
@@ -104,50 +104,53 @@ impl<'a> Rehearsal<'a> {
             command_end: command.and_then(|record| record.end),
             tally: &tally,
         };
-        let faults = flaw.map_or_else(|| run.faults(), |flaw| vec![flaw]);
-        for line in run.summary(&faults) {
-            say(format_args!("{line}"));
+        if outcome.request.is_some() {
+            run.figures(&mut say);
         }
-        u8::from(!faults.is_empty())
+        let mut has_failed = false;
+        let mut fail = |fault: fmt::Arguments<'_>| {
+            has_failed = true;
+            say(format_args!("FAILED: {fault}"));
+        };
+        match flaw {
+            Some(flaw) => fail(format_args!("{flaw}")),
+            None => run.faults(&mut fail),
+        }
+        if !has_failed {
+            say(format_args!("passed"));
+        }
+        has_failed.into()
     }
 
-    /// The error says why this run shows nothing about a stop.
-    fn await_load(&self, outcome: &Outcome, aides: &mut Aides) -> Result<(), String> {
-        if let Err(errno) = self.tallies {
-            return Err(format!("cannot fork: {}", std::io::Error::from(errno)));
+    /// Says why this run shows nothing about a stop, if that is so.
+    fn await_load(&self, outcome: &Outcome, aides: &mut Aides) -> Option<&'static str> {
+        const INCOMPLETE: &str =
+            "the load did not run to its end; it needs /proc, and room for 4 more processes";
+        if self.tallies.is_err() {
+            return Some(INCOMPLETE);
         }
         // Requests go on after an application that leaves early, as a balancer's would.
         let patience = match outcome.request {
             Some(_) => load::lag(self.plan, &self.config.policy).saturating_add(LAST_ANSWERS),
             None => Duration::ZERO,
         };
-        let end = aides.await_errand(patience);
-        let has_hook = self.config.policy.has_hook;
-        let ended_in_drain = matches!(outcome.drain, Some((_, DrainEnd::Command))) && !has_hook;
-        let flaw = match (end, &self.plan.subject) {
-            (Err(Unfinished::StopRequest(signal)), _) => {
-                return Err(format!(
-                    "{signal} came from outside, and cut the rehearsal short"
-                ));
-            }
+        // A hook may be what tells the application to leave.
+        let ended_in_drain =
+            matches!(outcome.drain, Some((_, DrainEnd::Command))) && !self.config.policy.has_hook;
+        Some(match (aides.await_errand(patience), &self.plan.subject) {
+            (Err(Unfinished::StopRequest(_)), _) => "a stop request came from outside",
             (Ok(Status::Exited(load::NEVER_UP)), _) => {
                 "the target never passed; check its port and path, or raise --wait-timeout"
             }
             _ if outcome.request.is_none() || ended_in_drain => {
-                return Err(format!(
-                    "the command ended by itself with code {} before any stop signal, so no stop was tried",
-                    outcome.exit_code
-                ));
+                "the command ended by itself, before any stop signal"
             }
-            (_, Subject::Server(target)) if still_answers(target, aides) => {
-                "the target still answers without the command, so it is somebody else's; name the command's own port"
+            (Ok(Status::Exited(0)), Subject::Server(target)) if still_answers(target, aides) => {
+                "the target still answers without the command, so it is somebody else's"
             }
-            (Ok(Status::Exited(0)), _) => return Ok(()),
-            (Ok(_) | Err(_), _) => {
-                "the load did not run to its end; a rehearsal needs /proc, and room for 4 more processes"
-            }
-        };
-        Err(flaw.into())
+            (Ok(Status::Exited(0)), _) => return None,
+            (Ok(_) | Err(_), _) => INCOMPLETE,
+        })
     }
 }
 

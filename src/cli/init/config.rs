@@ -24,18 +24,23 @@ pub fn read<'a>(
     mut hook: Option<Vec<CString>>,
     mut policy: Policy,
     mut env: Env<'a>,
-) -> Result<Config<'a>, String> {
+) -> Config<'a> {
+    let refuse = |reason: String| given.refuse(format_args!("{reason}"));
     let mut command: Vec<CString> = command.iter().map(|&word| word.into()).collect();
-    let expand_from = given.switch(opt::EXPAND_ENV)?.then_some(&env);
-    if let Some(env) = expand_from {
-        for word in command.iter_mut().chain(hook.iter_mut().flatten()) {
-            // Neither a word nor a variable can hold a NUL.
-            *word = CString::new(expand(word.to_bytes(), env)?).unwrap_or_default();
+    let expands = given.switch(opt::EXPAND_ENV).map_err(refuse) == Ok(true);
+    let expand_from = expands.then_some(&env);
+    if expands {
+        for words in [&mut command[..], hook.as_deref_mut().unwrap_or_default()] {
+            for word in words {
+                let expanded = expand(word.to_bytes(), &env).map_err(refuse);
+                // Neither a word nor a variable can hold a NUL.
+                *word = CString::new(expanded.unwrap_or_default()).unwrap_or_default();
+            }
         }
     }
-    let wait_for = targets::list(given, opt::WAIT_FOR, expand_from)?;
-    let ready = readiness(given, expand_from)?;
-    let rehearsal = rehearsal(given, &mut policy, expand_from)?;
+    let wait_for = targets::list(given, opt::WAIT_FOR, expand_from);
+    let ready = readiness(given, expand_from);
+    let rehearsal = rehearsal(given, &mut policy, expand_from);
     for option in opt::ALL {
         if option.acts_once
             && env
@@ -46,52 +51,50 @@ pub fn read<'a>(
         }
     }
     let has_phases = policy.drains() || !wait_for.is_empty() || !ready.ports.is_empty();
-    Ok(Config {
+    Config {
         command,
         hook,
-        drain_ports: given.list(opt::DRAIN_PORT, values::port)?,
+        drain_ports: given.list(opt::DRAIN_PORT, values::port),
         subreaper: conventions.is_subreaper_unasked
             || given.has_flag(opt::SUBREAPER)
             || env.get(tini::SUBREAPER).is_some(),
         passes_on_signal_mask: conventions.passes_on_signal_mask,
         start_codes: conventions.start_codes,
         publishes_phase: conventions.publishes_phase_unasked || has_phases,
-        parent_death_signal: given.one(opt::PARENT_DEATH, values::signal)?,
+        parent_death_signal: given.one(opt::PARENT_DEATH, values::signal),
         warns_on_reap: given.has_flag(opt::WARN_ON_REAP),
-        termination_log: termination_log(given, conventions)?,
+        termination_log: termination_log(given, conventions),
         wait_for,
         wait_timeout: given
-            .one(opt::WAIT_TIMEOUT, values::positive_duration)?
+            .one(opt::WAIT_TIMEOUT, values::positive_duration)
             .unwrap_or(DEFAULT_WAIT_TIMEOUT),
         ready,
-        report: given.one(opt::REPORT, values::path)?,
+        report: given.one(opt::REPORT, values::path),
         rehearsal,
         policy,
         env,
-    })
-}
-
-pub fn termination_log(
-    given: &Given<'_>,
-    conventions: &Conventions,
-) -> Result<Option<CString>, String> {
-    let path = given.one(opt::TERMINATION_LOG, values::path)?;
-    Ok(path.or_else(|| conventions.default_termination_log.map(CString::from)))
-}
-
-fn readiness(given: &Given<'_>, expand_from: Option<&Env<'_>>) -> Result<ready::Settings, String> {
-    let ports = given.list(opt::READY_PORT, values::port)?;
-    let checks = targets::list(given, opt::READY_CHECK, expand_from)?;
-    given.refuse_for_want_of(opt::READY_PORT, opt::READY_CHECK, "http://:8080/health")?;
-    given.refuse_for_want_of(opt::READY_CHECK, opt::READY_PORT, "8081")?;
-    match (checks.iter()).find(|check| check.is_loopback() && ports.contains(&check.port())) {
-        Some(check) => Err(format!(
-            "{} {check} is the readiness port itself; give {} a port that the application does not use",
-            given.name(opt::READY_CHECK),
-            given.name(opt::READY_PORT)
-        )),
-        None => Ok(ready::Settings { ports, checks }),
     }
+}
+
+pub fn termination_log(given: &Given<'_>, conventions: &Conventions) -> Option<CString> {
+    let path = given.one(opt::TERMINATION_LOG, values::path);
+    path.or_else(|| conventions.default_termination_log.map(CString::from))
+}
+
+fn readiness(given: &Given<'_>, expand_from: Option<&Env<'_>>) -> ready::Settings {
+    let ports = given.list(opt::READY_PORT, values::port);
+    let checks = targets::list(given, opt::READY_CHECK, expand_from);
+    given.refuse_for_want_of(opt::READY_PORT, opt::READY_CHECK, "http://:8080/health");
+    given.refuse_for_want_of(opt::READY_CHECK, opt::READY_PORT, "8081");
+    for check in &checks {
+        if check.is_loopback() && ports.contains(&check.port()) {
+            given.refuse(format_args!(
+                "{} {check} is the readiness port itself, which needs a port of its own",
+                given.name(opt::READY_CHECK)
+            ));
+        }
+    }
+    ready::Settings { ports, checks }
 }
 
 /// A rehearsal always ends, so it gives `policy` a grace period if that has none.
@@ -99,26 +102,22 @@ fn rehearsal(
     given: &Given<'_>,
     policy: &mut Policy,
     expand_from: Option<&Env<'_>>,
-) -> Result<Option<Plan>, String> {
-    let lag = given.one(opt::REHEARSE_LAG, values::duration)?;
-    let Some(subject) = targets::subject(given, expand_from)? else {
-        return Ok(None);
-    };
+) -> Option<Plan> {
+    let lag = given.one(opt::REHEARSE_LAG, values::duration);
+    let subject = targets::subject(given, expand_from)?;
     if !(policy.rewrite(REQUEST)).is_some_and(|signal| policy.stop_on.contains(signal)) {
-        return Err(format!(
-            "a rehearsal stops with {REQUEST}, which {} turns into no stop request; use --stop-signal \
-             to choose what the application is sent",
-            given.name(opt::REWRITE)
+        given.refuse(format_args!(
+            "a rehearsal stops with {REQUEST}, which --rewrite turns into no stop request; use --stop-signal"
         ));
     }
     let assumes_grace = policy.grace.is_none();
     if assumes_grace {
         policy.grace = Some(ASSUMED_GRACE);
-        policy::check_grace(given, policy, "a rehearsal's default --grace")?;
+        policy::check_grace(given, policy, "a rehearsal's default --grace");
     }
-    Ok(Some(Plan {
+    Some(Plan {
         subject,
         lag: lag.unwrap_or(DEFAULT_REHEARSAL_LAG),
         assumes_grace,
-    }))
+    })
 }

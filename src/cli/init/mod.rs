@@ -46,21 +46,21 @@ pub struct Refusal {
 /// `program` is the name that we were started under, and `args` is the rest.
 pub fn parse<'a>(program: &CStr, args: &[&CStr], env: Env<'a>) -> Result<Invocation<'a>, Refusal> {
     let mut given = Given::from_variables(&env);
-    let conventions = if tini::is_tini(program) {
+    let mut conventions = if tini::is_tini(program) {
         tini::conventions(given.variables.set_an_option())
     } else {
         Conventions::drainit()
     };
-    read(&mut given, &conventions, args, env).map_err(|message| Refusal {
+    read(&mut given, &mut conventions, args, env).map_err(|message| Refusal {
         message,
         code: conventions.start_codes.own_error(),
-        termination_log: config::termination_log(&given, &conventions).ok().flatten(),
+        termination_log: config::termination_log(&given, &conventions),
     })
 }
 
 fn read<'a>(
     given: &mut Given<'a>,
-    conventions: &Conventions,
+    conventions: &mut Conventions,
     args: &[&CStr],
     env: Env<'a>,
 ) -> Result<Invocation<'a>, String> {
@@ -71,8 +71,8 @@ fn read<'a>(
         shows_settings: false,
         warnings: Vec::new(),
     };
+    let name = conventions.name;
     let with_usage = |error: &str| {
-        let name = conventions.name;
         format!(
             "{error}. Usage: {name} [OPTIONS] [--] COMMAND [ARG...]; {name} -h lists the options"
         )
@@ -98,46 +98,61 @@ fn read<'a>(
         }
     }
 
-    let hook = given.one(opt::PRE_STOP, values::command_line)?;
-    let policy = policy::read(given, &conventions.policy, hook.is_some(), &env)?;
+    let hook = given.one(opt::PRE_STOP, values::command_line);
+    let defaults = std::mem::take(&mut conventions.policy);
+    let policy = policy::read(given, defaults, hook.is_some(), &env);
     let log_level = tini::log_level(given.count(opt::VERBOSE), &env);
-    let log_filter = log_filter(given)?;
-    let mut warnings = warnings::about(given, &policy, hook.as_deref().unwrap_or_default());
-    let install = given.one(opt::INSTALL, values::path)?;
-    let role = match (install, given.has_flag(opt::PAUSE), command.first()) {
-        (None, false, Some(_)) => {
-            let config = config::read(given, conventions, &command, hook, policy, env)?;
+    let log_filter = log_filter(given);
+    warnings::about(given, &policy, hook.as_deref().unwrap_or_default());
+    let install = given.one(opt::INSTALL, values::path);
+    let pauses = given.has_flag(opt::PAUSE);
+    match (install.is_some(), pauses, command.first()) {
+        (false, false, None) => given.refuse(format_args!("{}", with_usage("no command to run"))),
+        (true, true, _) => given.refuse(format_args!("--install and --pause cannot be combined")),
+        (true, false, Some(word)) | (false, true, Some(word)) => {
+            let option = if pauses {
+                "-P (--pause)"
+            } else {
+                "--install PATH"
+            };
+            let word = Quoted(word.to_bytes());
+            given.refuse(format_args!("{option} takes no command, but got {word}"));
+        }
+        (false, false, Some(_)) | (true, false, None) | (false, true, None) => {}
+    }
+    let role = match install {
+        Some(path) => Role::Install(path),
+        None if pauses => Role::Pause(policy),
+        None => {
+            let config = config::read(given, conventions, &command, hook, policy, env);
             if conventions.comments_on_settings {
-                warnings.extend(warnings::second_init(&config));
+                warnings::second_init(given, &config);
             }
             Role::Init(config)
         }
-        (None, true, None) => Role::Pause(policy),
-        (Some(path), false, None) => Role::Install(path),
-        (None, false, None) => return Err(with_usage("no command to run")),
-        (Some(_), true, _) => return Err("--install and --pause cannot be combined".into()),
-        (install, _, Some(word)) => {
-            let option = install.map_or("-P (--pause)", |_| "--install PATH");
-            let word = Quoted(word.to_bytes());
-            return Err(format!("{option} takes no command, but got {word}"));
-        }
     };
-    warnings.append(&mut given.take_override_warnings());
     Ok(Invocation {
         role,
         log_level,
         log_filter,
         shows_settings: conventions.comments_on_settings,
-        warnings,
+        warnings: given.conclude()?,
     })
 }
 
-fn log_filter<'a>(given: &Given<'a>) -> Result<&'a str, String> {
+fn log_filter<'a>(given: &Given<'a>) -> &'a str {
     const EXPECTED: &str = "a filter such as warn, debug or drainit=trace";
     let Some(text) = given.variables.get(opt::LOG_VARIABLE) else {
-        return Ok("");
+        return "";
     };
     let filter = str::from_utf8(values::bare(text)).ok();
-    (filter.filter(|filter| logging::accepts(filter)))
-        .ok_or_else(|| opt::invalid(opt::LOG_VARIABLE, text, EXPECTED))
+    filter
+        .filter(|filter| logging::accepts(filter))
+        .unwrap_or_else(|| {
+            given.refuse(format_args!(
+                "{}",
+                opt::invalid(opt::LOG_VARIABLE, text, EXPECTED)
+            ));
+            ""
+        })
 }

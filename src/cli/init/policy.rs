@@ -8,26 +8,20 @@ use crate::env::Env;
 use crate::init::{self, Policy, Scope};
 use crate::text::Seconds;
 
-pub fn read(
-    given: &Given<'_>,
-    defaults: &Policy,
-    has_hook: bool,
-    env: &Env<'_>,
-) -> Result<Policy, String> {
+pub fn read(given: &Given<'_>, mut policy: Policy, has_hook: bool, env: &Env<'_>) -> Policy {
     let duration = |option| given.one(option, values::duration);
-    let mut policy = defaults.clone();
     policy.has_hook = has_hook;
-    policy.drain_delay = duration(opt::DRAIN_DELAY)?.unwrap_or(policy.drain_delay);
+    policy.drain_delay = duration(opt::DRAIN_DELAY).unwrap_or(policy.drain_delay);
     // 0 is how a manifest takes back an image's timeout, as it does the delay.
-    policy.drain_timeout = duration(opt::DRAIN_TIMEOUT)?.filter(|timeout| !timeout.is_zero());
-    policy.drain_quiet = duration(opt::DRAIN_QUIET)?.unwrap_or(policy.drain_quiet);
-    policy.grace = duration(opt::GRACE)?;
-    policy.leftover_timeout = duration(opt::LEFTOVER_TIMEOUT)?.unwrap_or(policy.leftover_timeout);
+    policy.drain_timeout = duration(opt::DRAIN_TIMEOUT).filter(|timeout| !timeout.is_zero());
+    policy.drain_quiet = duration(opt::DRAIN_QUIET).unwrap_or(policy.drain_quiet);
+    policy.grace = duration(opt::GRACE);
+    policy.leftover_timeout = duration(opt::LEFTOVER_TIMEOUT).unwrap_or(policy.leftover_timeout);
     policy.leftovers = given
-        .one(opt::LEFTOVERS, values::leftovers)?
+        .one(opt::LEFTOVERS, values::leftovers)
         .unwrap_or(policy.leftovers);
-    policy.stop_signal = given.one(opt::STOP_SIGNAL, values::stop_signal)?;
-    for signal in given.list(opt::STOP_ON, values::incoming_signal)? {
+    policy.stop_signal = given.one(opt::STOP_SIGNAL, values::stop_signal);
+    for signal in given.list(opt::STOP_ON, values::incoming_signal) {
         policy.stop_on.insert(signal);
     }
     // An outer copy of drainit has read the same variable, and passes a stop request on as that signal.
@@ -40,27 +34,27 @@ pub fn read(
     }
     policy
         .rewrites
-        .extend(given.list(opt::REWRITE, values::rewrite)?);
-    policy.success_codes = given.list(opt::SUCCESS_CODE, values::exit_code)?;
-    read_scope(given, env, &mut policy)?;
-    check_drain(given, &policy)?;
-    check_grace(given, &policy, given.name(opt::GRACE))?;
-    Ok(policy)
+        .extend(given.list(opt::REWRITE, values::rewrite));
+    policy.success_codes = given.list(opt::SUCCESS_CODE, values::exit_code);
+    read_scope(given, env, &mut policy);
+    check_drain(given, &policy);
+    check_grace(given, &policy, given.name(opt::GRACE));
+    policy
 }
 
-fn read_scope(given: &Given<'_>, env: &Env<'_>, policy: &mut Policy) -> Result<(), String> {
+fn read_scope(given: &Given<'_>, env: &Env<'_>, policy: &mut Policy) {
     let signals_group = if given.has_flag(opt::GROUP) {
         Some(opt::GROUP.flag)
     } else {
         env.get(tini::KILL_PROCESS_GROUP)
             .map(|_| tini::KILL_PROCESS_GROUP)
     };
-    match (given.one(opt::STOP_SCOPE, values::scope)?, signals_group) {
+    match (given.one(opt::STOP_SCOPE, values::scope), signals_group) {
         (None | Some(Scope::Group), Some(_)) => {
             (policy.scope, policy.forwards_to_group) = (Scope::Group, true)
         }
         (Some(scope), Some(setting)) => {
-            return Err(format!(
+            given.refuse(format_args!(
                 "{setting} signals the whole group, which contradicts {} {}; drop one of them, \
                  or use --stop-scope group",
                 given.name(opt::STOP_SCOPE),
@@ -69,27 +63,26 @@ fn read_scope(given: &Given<'_>, env: &Env<'_>, policy: &mut Policy) -> Result<(
         }
         (scope, None) => policy.scope = scope.unwrap_or(policy.scope),
     }
-    Ok(())
 }
 
-fn check_drain(given: &Given<'_>, policy: &Policy) -> Result<(), String> {
+fn check_drain(given: &Given<'_>, policy: &Policy) {
     for option in [opt::DRAIN_QUIET, opt::DRAIN_PORT] {
-        given.refuse_for_want_of(option, opt::DRAIN_TIMEOUT, "20s")?;
+        given.refuse_for_want_of(option, opt::DRAIN_TIMEOUT, "20s");
     }
     match policy.drain_timeout {
-        Some(timeout) if timeout < policy.drain_delay => Err(format!(
+        Some(timeout) if timeout < policy.drain_delay => given.refuse(format_args!(
             "{} {} is below {} {}; the delay is the shortest drain, and the timeout the longest",
             given.name(opt::DRAIN_TIMEOUT),
             Seconds(timeout),
             given.name(opt::DRAIN_DELAY),
             Seconds(policy.drain_delay)
         )),
-        Some(_) | None => Ok(()),
+        Some(_) | None => {}
     }
 }
 
 /// The drain must leave the application its part of the grace period, which is called `grace_name`.
-pub fn check_grace(given: &Given<'_>, policy: &Policy, grace_name: &str) -> Result<(), String> {
+pub fn check_grace(given: &Given<'_>, policy: &Policy, grace_name: &str) {
     /// What the examples in these errors leave the application.
     const AMPLE: Duration = Duration::from_secs(6);
     let (limit, kind, longest_drain) = match policy.drain_timeout {
@@ -99,7 +92,7 @@ pub fn check_grace(given: &Given<'_>, policy: &Policy, grace_name: &str) -> Resu
     let hook = given.name(opt::PRE_STOP);
     let enough = Seconds(longest_drain.saturating_add(AMPLE));
     match policy.grace {
-        None if policy.has_hook => Err(format!(
+        None if policy.has_hook => given.refuse(format_args!(
             "{hook} needs --grace (DRAINIT_GRACE), so that a hung hook cannot cost the application its \
              stop signal; for example --grace {enough}"
         )),
@@ -107,7 +100,7 @@ pub fn check_grace(given: &Given<'_>, policy: &Policy, grace_name: &str) -> Resu
             if !longest_drain.is_zero()
                 && grace < longest_drain.saturating_add(Policy::RESERVE) =>
         {
-            Err(format!(
+            given.refuse(format_args!(
                 "{} {} leaves the application less than 2s of {grace_name} {}; shorten the {kind}, \
              or use for example --grace {enough}",
                 given.name(limit),
@@ -115,11 +108,11 @@ pub fn check_grace(given: &Given<'_>, policy: &Policy, grace_name: &str) -> Resu
                 Seconds(grace)
             ))
         }
-        Some(grace) if policy.has_hook && grace <= Policy::RESERVE => Err(format!(
+        Some(grace) if policy.has_hook && grace <= Policy::RESERVE => given.refuse(format_args!(
             "{grace_name} {} leaves no time for {hook}, because the last 2s are the application's; \
              use for example --grace {enough}",
             Seconds(grace)
         )),
-        None | Some(_) => Ok(()),
+        None | Some(_) => {}
     }
 }

@@ -4,79 +4,55 @@
 use crate::cli::expand::expand;
 use crate::cli::given::Given;
 use crate::cli::options::{self as opt, Opt};
-use crate::cli::values;
+use crate::cli::values::{self, Expected};
 use crate::env::Env;
 use crate::probe::{Target, tls};
 use crate::rehearsal::Subject;
 
 /// `expand_from` is the environment, under `--expand-env`.
-pub fn list(
-    given: &Given<'_>,
-    option: &Opt,
-    expand_from: Option<&Env<'_>>,
-) -> Result<Vec<Target>, String> {
-    let read = |texts: Vec<&[u8]>| {
-        let mut targets = Vec::new();
-        let mut texts = texts.as_slice();
-        while let [text, later @ ..] = texts {
-            texts = later;
-            // A space in a password splits its URL, and the first part's error would show it.
-            if later
-                .iter()
-                .any(|part| part.contains(&b'@') && !has_scheme(part))
-            {
-                let name = given.name(option);
-                return Err(format!(
-                    "{name}: a target has no scheme; in a password, write a space as %20"
-                ));
-            }
-            targets.push(
-                target(text, expand_from)
-                    .map_err(|cause| format!("{}: {cause}", given.name(option)))?,
-            );
-        }
-        Ok::<_, String>(targets)
-    };
-    let targets = read(given.texts(option))?;
-    let covers = |list: &[Target], other: &[Target]| {
-        other
-            .iter()
-            .all(|one| list.iter().any(|two| is_same(one, two)))
-    };
-    if given.variable(option).is_some()
-        && !read(given.variable_texts(option))
-            .is_ok_and(|other| covers(&targets, &other) && covers(&other, &targets))
+pub fn list(given: &Given<'_>, option: &Opt, expand_from: Option<&Env<'_>>) -> Vec<Target> {
+    let texts = given.texts(option, &|one, other| are_same(one, other, expand_from));
+    let name = given.name(option);
+    // A space in a password splits its URL, and the first part's error would show it.
+    if texts
+        .iter()
+        .skip(1)
+        .any(|text| text.contains(&b'@') && !has_scheme(text))
     {
-        given.note_override(option);
+        given.refuse(format_args!(
+            "{name}: a target has no scheme; in a password, write a space as %20"
+        ));
     }
-    Ok(targets)
+    let mut targets = Vec::new();
+    for text in texts {
+        match target(text, expand_from) {
+            Ok(target) => targets.push(target),
+            Err(cause) => given.refuse(format_args!("{name}: {cause}")),
+        }
+    }
+    targets
 }
 
 /// What `--rehearse` names.
-pub fn subject(
-    given: &Given<'_>,
-    expand_from: Option<&Env<'_>>,
-) -> Result<Option<Subject>, String> {
+pub fn subject(given: &Given<'_>, expand_from: Option<&Env<'_>>) -> Option<Subject> {
+    const EXPECTED: Expected =
+        "a target such as http://:8080/, or a duration above zero such as 10s";
     let option = opt::REHEARSE;
-    let Some(text) = given.texts(option).pop() else {
-        return Ok(None);
-    };
+    let text = given.texts(option, &|_, _| true).pop()?;
     if !text.iter().any(|byte| b":/$".contains(byte)) {
         let duration = given.one(option, |text| {
-            values::positive_duration(text).or(Err(
-                "a target such as http://:8080/, or a duration above zero such as 10s",
-            ))
-        })?;
-        return Ok(duration.map(Subject::Worker));
+            values::positive_duration(text).or(Err(EXPECTED))
+        });
+        return duration.map(Subject::Worker);
     }
-    match list(given, option, expand_from)?.pop() {
-        Some(target) if !target.is_loopback() => Err(format!(
-            "{}: {target} is not on loopback, and a rehearsal loads only its own container; leave \
-             the host out, as in http://:8080/",
+    let target = list(given, option, expand_from).pop()?;
+    if !target.is_loopback() {
+        given.refuse(format_args!(
+            "{}: {target} is not on loopback; leave the host out, as in http://:8080/",
             given.name(option)
-        )),
-        target => Ok(target.map(Subject::Server)),
+        ));
     }
+    Some(Subject::Server(target))
 }
 
 fn target(text: &[u8], expand_from: Option<&Env<'_>>) -> Result<Target, String> {
@@ -101,7 +77,10 @@ fn has_scheme(text: &[u8]) -> bool {
     text.windows(3).any(|bytes| bytes == b"://")
 }
 
-fn is_same(one: &Target, other: &Target) -> bool {
+fn are_same(one: &[u8], other: &[u8], expand_from: Option<&Env<'_>>) -> bool {
+    let (Ok(one), Ok(other)) = (&target(one, expand_from), &target(other, expand_from)) else {
+        return false;
+    };
     one.scheme.name == other.scheme.name
         && one
             .authority

@@ -10,20 +10,23 @@ use crate::init::{Config, Policy, Scope};
 use crate::signal::Signal;
 use crate::text::{Escaped, Quoted, file_name};
 
-pub fn about(given: &Given<'_>, policy: &Policy, hook: &[CString]) -> Vec<String> {
-    let unknown = given.variables.unknown();
-    let mut warnings: Vec<String> = unknown
-        .map(|name| format!("ignoring the unknown variable {}", Escaped(name)))
-        .collect();
-    warnings.extend(rewritten_request(given, policy));
-    warnings.extend(shell_syntax(given, hook));
-    warnings.extend(misspelt_level(given));
-    warnings
+pub fn about(given: &Given<'_>, policy: &Policy, hook: &[CString]) {
+    for name in given.variables.unknown() {
+        given.warn(format_args!(
+            "ignoring the unknown variable {}",
+            Escaped(name)
+        ));
+    }
+    rewritten_request(given, policy);
+    shell_syntax(given, hook);
+    misspelt_level(given);
 }
 
 /// The command is another init, which would signal processes that get the stop signal anyway.
-pub fn second_init(config: &Config<'_>) -> Option<String> {
-    let (program, args) = config.command.split_first()?;
+pub fn second_init(given: &Given<'_>, config: &Config<'_>) {
+    let [program, args @ ..] = config.command.as_slice() else {
+        return;
+    };
     let name = file_name(program.to_bytes());
     let has_flag = |letter| has_leading_flag(args, letter);
     let signals_again = match config.policy.scope {
@@ -40,14 +43,14 @@ pub fn second_init(config: &Config<'_>) -> Option<String> {
                 && (has_flag(b'g') || config.env.get(tini::KILL_PROCESS_GROUP).is_some())
         }
     };
-    signals_again.then(|| {
-        format!(
+    if signals_again {
+        given.warn(format_args!(
             "the command is {}{}, which signals processes again, and a second signal can cut a \
              graceful stop short; remove it from the command, as drainit does its work",
             Escaped(name),
             if name == b"dumb-init" { "" } else { " -g" }
-        )
-    })
+        ));
+    }
 }
 
 /// Whether tini or dumb-init would find this short flag before its own command.
@@ -73,38 +76,42 @@ fn has_leading_flag(args: &[CString], letter: u8) -> bool {
     false
 }
 
-fn rewritten_request(given: &Given<'_>, policy: &Policy) -> Option<String> {
-    let signal = policy
-        .rewrite(Signal::TERM)
-        .filter(|&signal| !policy.stop_on.contains(signal))?;
-    (policy.drains() || policy.grace.is_some()).then(|| {
-        format!(
+fn rewritten_request(given: &Given<'_>, policy: &Policy) {
+    if let Some(signal) = policy.rewrite(Signal::TERM)
+        && !policy.stop_on.contains(signal)
+        && (policy.drains() || policy.grace.is_some())
+    {
+        given.warn(format_args!(
             "{} turns SIGTERM into {signal}, which is no stop request, so there will be no drain and no \
              deadline; you probably want --stop-signal {signal}",
             given.name(opt::REWRITE)
-        )
-    })
+        ));
+    }
 }
 
-fn shell_syntax(given: &Given<'_>, hook: &[CString]) -> Option<String> {
+fn shell_syntax(given: &Given<'_>, hook: &[CString]) {
     let mut words = hook.iter().map(|word| word.to_bytes());
-    let operator =
-        words.find(|word| matches!(*word, b"&&" | b"||" | b"|" | b"&" | b">" | b">>" | b"2>&1"))?;
-    Some(format!(
-        "{} uses no shell, so {} is a plain argument; for a shell, write sh -c '...'",
-        given.name(opt::PRE_STOP),
-        Quoted(operator)
-    ))
+    let is_operator =
+        |word: &&[u8]| matches!(*word, b"&&" | b"||" | b"|" | b"&" | b">" | b">>" | b"2>&1");
+    if let Some(operator) = words.find(is_operator) {
+        given.warn(format_args!(
+            "{} uses no shell, so {} is a plain argument; for a shell, write sh -c '...'",
+            given.name(opt::PRE_STOP),
+            Quoted(operator)
+        ));
+    }
 }
 
-/// env_logger takes any other word for the name of a module.
-fn misspelt_level(given: &Given<'_>) -> Option<String> {
-    let word = str::from_utf8(values::bare(given.variables.get(opt::LOG_VARIABLE)?)).ok()?;
-    let is_stray = word.bytes().all(|byte| byte.is_ascii_alphabetic()) && word != "drainit";
-    (is_stray && word.parse::<LevelFilter>().is_err()).then(|| {
-        format!(
-            "{} is {word}, which is no level; use off, error, warn, info, debug or trace",
-            opt::LOG_VARIABLE
-        )
-    })
+/// env_logger takes a word that is no level for the name of a module.
+fn misspelt_level(given: &Given<'_>) {
+    if let Some(text) = given.variables.get(opt::LOG_VARIABLE)
+        && let Ok(word) = str::from_utf8(values::bare(text))
+        && word.bytes().all(|byte| byte.is_ascii_alphabetic())
+        && word != "drainit"
+        && word.parse::<LevelFilter>().is_err()
+    {
+        given.warn(format_args!(
+            "DRAINIT_LOG is {word}, which is no level; use off, error, warn, info, debug or trace"
+        ));
+    }
 }

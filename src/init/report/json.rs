@@ -11,35 +11,34 @@ use crate::text::is_invisible;
 const LONGEST_LINE: usize = libc::PIPE_BUF;
 /// Kept free for what follows the list of processes.
 const TAIL: usize = 48;
-/// In bytes of JSON.
-const LONGEST_STRING: usize = 1024;
+/// Each takes at most 6 bytes of JSON.
+const MOST_CHARACTERS: usize = 400;
 
 /// Processes that do not fit are left out, and counted.
 pub fn line(outcome: &Outcome) -> String {
     let (drain, drain_end) = outcome.drain.unzip();
+    let signal = outcome.signal.or(outcome.request);
     let mut line = format!(
         r#"{{"verdict":"{}","exit_code":{},"signal":{},"drain_seconds":{},"drain_ended_by":{},"stop_seconds":{},"cause":{},"processes":["#,
         outcome.verdict.name(),
         outcome.exit_code,
-        or_null(
-            outcome
-                .signal
-                .or(outcome.request)
-                .map(|signal| signal.to_string())
-                .as_deref()
+        Text(
+            signal
+                .map(|signal| format!("{signal}"))
+                .as_ref()
+                .map(String::as_bytes)
         ),
         InSeconds(drain.unwrap_or_default()),
-        or_null(drain_end.map(|end| end.name())),
+        Text(drain_end.map(|end| end.name().as_bytes())),
         InSeconds(outcome.stop.unwrap_or_default()),
-        or_null(outcome.finding.as_deref()),
+        Text(outcome.finding.as_ref().map(String::as_bytes)),
     );
     let mut left_out = outcome.more_processes;
     let mut separator = "";
     for record in &outcome.processes {
         let object = process(record);
         if line.len().saturating_add(object.len()) < const { LONGEST_LINE - TAIL } {
-            line.push_str(separator);
-            line.push_str(&object);
+            let _ = write!(line, "{separator}{object}");
             separator = ",";
         } else {
             left_out = left_out.saturating_add(1);
@@ -50,7 +49,7 @@ pub fn line(outcome: &Outcome) -> String {
 }
 
 fn process(record: &Record) -> String {
-    let (pid, name, role) = (record.pid, string(&record.name), record.role);
+    let (pid, name, role) = (record.pid, Text(Some(&record.name)), record.role);
     let mut object = format!(r#"{{"pid":{pid},"name":{name},"role":"{role}","signals":["#);
     let mut separator = "";
     for signal in &record.signals {
@@ -65,28 +64,26 @@ fn process(record: &Record) -> String {
     object
 }
 
-fn or_null(text: Option<&str>) -> String {
-    text.map_or("null".into(), |text| string(text.as_bytes()))
-}
+/// A string, or `null`. Bytes that are no UTF-8 become U+FFFD.
+struct Text<'a>(Option<&'a [u8]>);
 
-/// Bytes that are no UTF-8 become U+FFFD.
-fn string(bytes: &[u8]) -> String {
-    let mut json = String::from('"');
-    for character in String::from_utf8_lossy(bytes).chars() {
-        if json.len() > LONGEST_STRING {
-            json.push_str("...");
-            break;
-        }
-        let _ = match character {
-            '"' | '\\' => write!(json, "\\{character}"),
-            _ if character.is_control() || is_invisible(character) => {
-                write!(json, "\\u{:04x}", u32::from(character))
-            }
-            _ => json.write_char(character),
+impl Display for Text<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Some(bytes) = self.0 else {
+            return f.write_str("null");
         };
+        f.write_char('"')?;
+        for character in String::from_utf8_lossy(bytes).chars().take(MOST_CHARACTERS) {
+            match character {
+                '"' | '\\' => write!(f, "\\{character}"),
+                _ if character.is_control() || is_invisible(character) => {
+                    write!(f, "\\u{:04x}", u32::from(character))
+                }
+                _ => f.write_char(character),
+            }?;
+        }
+        f.write_char('"')
     }
-    json.push('"');
-    json
 }
 
 struct InSeconds(Duration);
@@ -183,7 +180,7 @@ mod tests {
                 ..Outcome::default()
             });
             let listed = report["processes"].as_array().unwrap().len();
-            assert!(listed >= 15);
+            assert!(listed >= 5);
             assert_eq!(report["more_processes"], usize::MAX / 2 + 5_000 - listed);
         }
     }
