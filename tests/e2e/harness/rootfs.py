@@ -2,6 +2,7 @@
 
 import io
 import re
+import subprocess
 import tarfile
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -51,6 +52,13 @@ def pack(files: Files) -> bytes:
                 case _:
                     tar.add(source, entry.name, filter=lambda e: None if LEFT_OUT.search(e.name) else e)
     return archive.getvalue()
+
+
+def unpack(files: Files, folder: Path) -> None:
+    """Makes the same tree as a folder, which any user may enter."""
+    folder.mkdir(parents=True, exist_ok=True)
+    folder.chmod(0o755)
+    subprocess.run(["tar", "--extract", "--directory", folder], input=pack(files), check=True, umask=0o022)
 
 
 def libraries(*programs: str | Path) -> Files:

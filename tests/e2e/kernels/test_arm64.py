@@ -1,0 +1,43 @@
+"""The behaviour tests that qemu-user has to skip, on the arm64 binary under an arm64 kernel."""
+
+import os
+import re
+
+import pytest
+from harness import ROOT, built
+from harness.cargo import build_tests
+from harness.commands import run
+
+from .machine import booted
+
+TARGET = "aarch64-unknown-linux-gnu"
+SKIPPED = ROOT / "tests/emulation-skips.txt"
+
+
+@pytest.fixture(scope="module")
+def machine(tmp_path_factory):
+    if "TEST_DIST" not in os.environ:
+        run("nice", ROOT / "docker/build-static", "--arch", "aarch64")
+    # The tests play the application too, so they have to be arm64 programs themselves.
+    settings = {
+        "PATH": f"{run(ROOT / '.ci/oldest-rust')}:{os.environ['PATH']}",
+        "CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER": "aarch64-linux-gnu-gcc",
+    }
+    options = ["--locked", "--test=behaviour", "--test=probe", f"--target={TARGET}"]
+    tests = build_tests(ROOT, *options, "--target-dir", ROOT / "target/oldest", env=settings)
+    files = {"/drainit": built("drainit-aarch64"), **{f"/tests/{name}": path for name, path in tests.items()}}
+    with booted("arm64", files, tmp_path_factory.mktemp("arm64")) as machine:
+        yield machine
+
+
+def test_what_qemu_user_skips_passes(machine):
+    assert machine.attempt("uname -m") == (0, "aarch64\n")
+    filters = re.findall("(?m)^[a-z].*", SKIPPED.read_text())
+    assert filters
+    # One at a time: some fork thousands of times, and would use up each other's patience.
+    options = f"--include-ignored --test-threads=1 {' '.join(filters)}"
+    code, output = machine.attempt(f'for suite in /tests/*; do TEST_BINARY=/drainit "$suite" {options}; done')
+    print(output)
+    assert code == 0
+    passed = [line for line in output.splitlines() if line.endswith(" ... ok")]
+    assert [name for name in filters if not any(name in line for line in passed)] == []
