@@ -1,22 +1,24 @@
-//! A program as PID 1 of its own PID and mount namespaces, and what it costs as seen from outside.
+//! A program as PID 1 of its own PID and mount namespaces.
 
+use std::cell::Cell;
 use std::convert::Infallible;
 use std::ffi::{CStr, CString, c_char};
-use std::fs;
+use std::fs::{self, File};
 use std::io::{PipeReader, PipeWriter, pipe};
 use std::os::fd::OwnedFd;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use nix::fcntl::{OFlag, open};
-use nix::sched::{CloneFlags, clone, unshare};
+use nix::sched::{CloneFlags, clone, setns, unshare};
 use nix::sys::signal::{Signal, kill};
 use nix::sys::stat::Mode;
 use nix::sys::wait::{WaitStatus, waitpid};
-use nix::time::ClockId;
-use nix::unistd::{Pid, dup2_stdin, dup2_stdout, setsid};
+use nix::unistd::{Pid, dup2_stderr, dup2_stdin, dup2_stdout, setsid};
 
-use crate::sampling::{now, seconds};
-use crate::{Result, namespace};
+use crate::process::Process;
+use crate::programs::LOG;
+use crate::sampling::now;
+use crate::{PATIENCE, Result, namespace};
 
 /// What a pod is given when it asks for nothing.
 const ENVIRONMENT: [&CStr; 11] = [
@@ -36,6 +38,7 @@ const ENVIRONMENT: [&CStr; 11] = [
 pub struct Container {
     name: String,
     pid: Pid,
+    reaped: Cell<bool>,
     /// The clock just before `execve`, when the namespaces were already made.
     started: f64,
     /// Keeps the slow teardown of the mount namespace out of PID 1's exit.
@@ -53,19 +56,30 @@ fn pointers<'a>(strings: impl Iterator<Item = &'a CStr>) -> Vec<*const c_char> {
 
 impl Container {
     pub fn start(command: &[String]) -> Result<Self> {
+        Self::spawn(command, namespace::KINDS, namespace::mount_own_proc)
+    }
+
+    /// `arrive` runs in the new process, and may only make system calls.
+    fn spawn(
+        command: &[String],
+        new_namespaces: CloneFlags,
+        arrive: impl Fn() -> nix::Result<()>,
+    ) -> Result<Self> {
         let words = command.iter().map(|word| CString::new(word.as_str()));
         let words = words.collect::<std::result::Result<Vec<_>, _>>()?;
         let argv = pointers(words.iter().map(CString::as_c_str));
         let envp = pointers(ENVIRONMENT.into_iter());
         let ((its_stdin, stdin), (stdout, its_stdout)) = (pipe()?, pipe()?);
+        let log = File::options().create(true).append(true).open(LOG)?;
         let (mut started, mut mounts, mut failure) = (0.0, None, None);
 
         let mut enter = || -> nix::Result<Infallible> {
-            namespace::mount_own_proc()?;
+            arrive()?;
             mounts = Some(open(c"/proc/self/ns/mnt", OFlag::O_CLOEXEC, Mode::empty())?);
             unshare(CloneFlags::CLONE_FILES)?;
             dup2_stdin(&its_stdin)?;
             dup2_stdout(&its_stdout)?;
+            dup2_stderr(&log)?;
             setsid()?;
             started = now()?;
             // SAFETY: both arrays end with a null pointer, and their strings outlive the call.
@@ -78,7 +92,7 @@ impl Container {
         });
         // The tests fork instead. With shared memory, `execve` has no copy of this process to tear
         // down on the clock.
-        let flags = namespace::KINDS
+        let flags = new_namespaces
             | CloneFlags::CLONE_VM
             | CloneFlags::CLONE_VFORK
             | CloneFlags::CLONE_FILES;
@@ -94,6 +108,7 @@ impl Container {
         Ok(Self {
             name,
             pid,
+            reaped: Cell::new(false),
             started,
             _mounts: mounts,
             stdin: Some(stdin),
@@ -103,13 +118,31 @@ impl Container {
 
     /// The seconds that a command takes from `execve` to being reaped.
     pub fn time(command: &[String]) -> Result<f64> {
-        let container = Self::start(command)?;
-        Ok(container.wait()? - container.started)
+        Self::start(command)?.lifetime()
+    }
+
+    /// The same for a command that joins this container, as an exec probe does.
+    pub fn time_inside(&self, command: &[String]) -> Result<f64> {
+        let its = |kind| File::open(self.process().path(kind));
+        let (mounts, home) = (its("ns/mnt")?, File::open("/proc/self/ns/pid")?);
+        // This moves only the children that are born from now on.
+        setns(its("ns/pid")?, CloneFlags::CLONE_NEWPID)?;
+        let visitor = Self::spawn(command, CloneFlags::empty(), || {
+            setns(&mounts, CloneFlags::CLONE_NEWNS)
+        });
+        setns(home, CloneFlags::CLONE_NEWPID)?;
+        visitor?.lifetime()
+    }
+
+    fn lifetime(self) -> Result<f64> {
+        Ok(self.wait()? - self.started)
     }
 
     /// Waits for a successful exit, and returns the clock.
     pub fn wait(&self) -> Result<f64> {
-        match waitpid(self.pid, None)? {
+        let status = waitpid(self.pid, None)?;
+        self.reaped.set(true);
+        match status {
             WaitStatus::Exited(_, 0) => Ok(now()?),
             status => Err(format!("{} ended with {status:?}", self.name).into()),
         }
@@ -121,7 +154,7 @@ impl Container {
 
     /// Waits until just `count` processes are left, zombies included, and all are asleep.
     pub fn settle(&self, count: usize) -> Result<()> {
-        let deadline = Instant::now() + Duration::from_secs(30);
+        let deadline = Instant::now() + PATIENCE;
         while Instant::now() < deadline {
             let mut asleep = Vec::new();
             for entry in fs::read_dir(format!("/proc/{}/root/proc", self.pid))? {
@@ -139,20 +172,16 @@ impl Container {
         Err(format!("{} never came to rest with {count} processes", self.name).into())
     }
 
-    /// The seconds of CPU that PID 1 has used, in the kernel and out.
-    pub fn cpu(&self) -> Result<f64> {
-        Ok(seconds(ClockId::pid_cpu_clock_id(self.pid)?)?)
+    pub fn process(&self) -> Process {
+        Process(self.pid)
     }
+}
 
-    /// A number from one of PID 1's `Name: value` files in `/proc`.
-    pub fn figure(&self, file: &str, name: &str) -> Result<f64> {
-        let text = fs::read_to_string(format!("/proc/{}/{file}", self.pid))?;
-        let value = text.lines().find_map(|line| {
-            line.strip_prefix(name)?
-                .strip_prefix(':')?
-                .split_whitespace()
-                .next()
-        });
-        Ok(value.ok_or(format!("no {name} in {file}"))?.parse()?)
+impl Drop for Container {
+    fn drop(&mut self) {
+        if !self.reaped.get() {
+            let _ = self.signal(Signal::SIGKILL);
+            let _ = waitpid(self.pid, None);
+        }
     }
 }

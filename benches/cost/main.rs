@@ -1,29 +1,45 @@
-//! What drainit costs beside the tools it replaces, as a Markdown table. Run it with `benches/run`.
+//! What drainit costs beside the tools it replaces, as Markdown tables. Run it with `benches/run`.
 
+mod clients;
 mod container;
 mod inits;
 #[path = "../../tests/common/namespace.rs"]
 mod namespace;
 mod probes;
+mod process;
 mod programs;
 mod sampling;
+mod stops;
 mod table;
+mod traffic;
 mod workload;
 
-use programs::Programs;
-use table::Row;
+use std::time::{Duration, Instant};
+
+use programs::{LOG, Programs};
+use table::Tables;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
-type Measure = fn(&Programs) -> Result<Vec<Row>>;
+type Measure = fn(&Programs, &mut Tables) -> Result<()>;
 
-const MEASURES: [(&str, Measure); 7] = [
+/// Long enough that only a hang reaches it.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+const MEASURES: [(&str, Measure); 14] = [
     ("size", inits::size),
     ("start", inits::start_to_exit),
     ("rest", inits::at_rest),
     ("signals", inits::latencies),
     ("orphans", inits::orphans),
-    ("leftovers", inits::leftovers),
+    ("leftovers", stops::leftovers),
+    ("stop", stops::first_signal),
+    ("scope", stops::scope_app),
+    ("waiting", stops::waiting),
+    ("connections", traffic::connections),
+    ("drain", traffic::drain),
+    ("ready-port", traffic::ready_port),
     ("probe", probes::http),
+    ("probe-ready", probes::ready),
 ];
 
 fn main() -> Result<()> {
@@ -48,13 +64,23 @@ fn main() -> Result<()> {
     }
 
     let programs = Programs::gather()?;
-    println!("{}", table::HEADER);
+    clients::leave_the_machines_network(&programs)?;
+    let (mut tables, mut failed) = (Tables::default(), Vec::new());
     for (name, measure) in MEASURES {
         if chosen.is_empty() || chosen.iter().any(|word| word == name) {
-            for row in measure(&programs).map_err(|error| format!("{name}: {error}"))? {
-                println!("{row}");
+            let started = Instant::now();
+            match measure(&programs, &mut tables) {
+                Ok(()) => eprintln!("Measured {name} in {} s", started.elapsed().as_secs()),
+                Err(error) => {
+                    eprintln!("Cannot measure {name}: {error}. See {LOG}");
+                    failed.push(name);
+                }
             }
         }
     }
-    Ok(())
+    tables.print();
+    match failed.is_empty() {
+        true => Ok(()),
+        false => Err(format!("the tables lack rows of: {}", failed.join(", ")).into()),
+    }
 }

@@ -1,4 +1,4 @@
-//! The measure of drainit as an exec probe.
+//! The measures of drainit as an exec probe.
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::TcpListener;
@@ -8,7 +8,8 @@ use crate::Result;
 use crate::container::Container;
 use crate::programs::Programs;
 use crate::sampling::medians;
-use crate::table::{Row, Unit};
+use crate::table::{Tables, Unit};
+use crate::workload::{Offspring, Workload};
 
 /// Answers at once, so that the time is the client's.
 fn serve(listener: &TcpListener, requests: &Sender<()>) -> io::Result<()> {
@@ -25,7 +26,7 @@ fn serve(listener: &TcpListener, requests: &Sender<()>) -> io::Result<()> {
     }
 }
 
-pub fn http(programs: &Programs) -> Result<Vec<Row>> {
+pub fn http(programs: &Programs, tables: &mut Tables) -> Result<()> {
     let listener = TcpListener::bind("127.0.0.1:0")?;
     let url = format!("http://{}/healthz", listener.local_addr()?);
     let (sender, requests) = channel();
@@ -37,32 +38,37 @@ pub fn http(programs: &Programs) -> Result<Vec<Row>> {
         programs.command("curl", &["-fsS", "-o", "/dev/null", &url]),
         programs.command("drainit", &["probe", "--timeout", "2s", &url]),
     ];
-    let [times] = medians(&commands, 1000, |command| {
+    let [times] = medians(&commands, 600, |command| {
         let time = Container::time(command)?;
         match requests.try_iter().count() {
             1 => Ok([time]),
             count => Err(format!("{} made {count} requests", command[0]).into()),
         }
     })?;
-    let row = |measure, ours, peer, time| {
-        let row = Row::new(measure, Unit::Micros, ours);
-        row.beside([(peer, time)]).ratio_to(time)
+    let wget = ("busybox wget", times[1]);
+    tables.beside("HTTP probe", Unit::Seconds, times[0], ("curl", times[2]));
+    tables.beside("HTTP probe", Unit::Seconds, times[0], wget);
+    tables.beside(
+        "The same with `--timeout 2s`",
+        Unit::Seconds,
+        times[3],
+        wget,
+    );
+    Ok(())
+}
+
+pub fn ready(programs: &Programs, tables: &mut Tables) -> Result<()> {
+    let with_processes = |count: u32| -> Result<_> {
+        let mut workload = Workload::start(programs, "drainit", &[])?;
+        workload.make(count - 1, Offspring::Idle)?;
+        Ok(workload)
     };
-    Ok(vec![
-        row(
-            "HTTP probe, to busybox wget",
-            times[0],
-            "busybox wget",
-            times[1],
-        )
-        .targets(0.9, 0.6),
-        row(
-            "The same with `--timeout 2s`",
-            times[3],
-            "busybox wget",
-            times[1],
-        )
-        .targets(0.9, 0.6),
-        row("HTTP probe, to curl", times[0], "curl", times[2]).targets(0.2, 0.1),
-    ])
+    let command = programs.command("drainit", &["probe", "--ready"]);
+    let containers = [with_processes(1000)?, with_processes(10)?];
+    let [times] = medians(&containers, 200, |workload| {
+        Ok([workload.init.time_inside(&command)?])
+    })?;
+    let measure = "`probe --ready` among 1,000 processes";
+    tables.beside(measure, Unit::Seconds, times[0], ("10", times[1]));
+    Ok(())
 }

@@ -8,8 +8,18 @@ use nix::fcntl::{PosixFadviseAdvice::POSIX_FADV_DONTNEED, posix_fadvise};
 
 use crate::Result;
 
-/// drainit first, then its peers.
-pub const INITS: [&str; 4] = ["drainit", "tini-static", "dumb-init", "catatonit"];
+/// drainit, the peer that the ratios are to, and the other peers.
+pub const INITS: [&str; 6] = [
+    "drainit",
+    "tini-static",
+    "tini-musl",
+    "dumb-init",
+    "dumb-init-musl",
+    "catatonit",
+];
+
+/// Where their stderr goes. It is in their folder, which each run empties.
+pub const LOG: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/cost/stderr");
 
 pub struct Programs(PathBuf);
 
@@ -26,7 +36,9 @@ impl Programs {
         let ours = ["drainit", "drainit-tls"].map(|name| (name, dist.join(name)));
         let peers = ["tini-static", "dumb-init", "catatonit", "curl", "busybox"]
             .map(|name| (name, Path::new("/usr/bin").join(name)));
-        for (name, source) in ours.into_iter().chain(peers) {
+        let musl_peers = ["tini-musl", "dumb-init-musl"]
+            .map(|name| (name, root.join("target/peers").join(name)));
+        for (name, source) in ours.into_iter().chain(peers).chain(musl_peers) {
             fs::copy(&source, folder.join(name))
                 .map_err(|error| format!("{}: {error}; use benches/run", source.display()))?;
         }
@@ -59,7 +71,7 @@ impl Programs {
     pub fn under(&self, init: &str, options: &[&str], arguments: &[&str]) -> Vec<String> {
         // Otherwise it starts a session. Outside a container the scheduler makes that a group of its
         // own, which changes how often the init gets to run.
-        let same_session = (init == "dumb-init").then_some("--single-child");
+        let same_session = init.starts_with("dumb-init").then_some("--single-child");
         let workload = self.path("workload");
         let words = [
             options,

@@ -1,9 +1,6 @@
-//! The rows of the Markdown table, and whether each meets its targets.
+//! The results as two Markdown tables: what every init does, and what only drainit does.
 
-use std::fmt;
-
-pub const HEADER: &str = "| Measure | drainit | Beside it | Ratio | Must | Aim | Meets |\n\
-                          |---|--:|---|--:|--:|--:|---|";
+use crate::programs::INITS;
 
 /// How to show a figure. Times are given in seconds.
 #[derive(Clone, Copy)]
@@ -11,107 +8,88 @@ pub enum Unit {
     Bytes,
     Count,
     Kibibytes,
-    Micros,
-    Millis,
+    Seconds,
+    /// Seconds of CPU in a second.
+    ShareOfCore,
 }
 
 impl Unit {
-    fn number(self, figure: f64) -> String {
+    fn show(self, figure: f64) -> String {
+        let whole = |figure: f64| with_commas(figure.round() as i64);
         match self {
-            Self::Bytes => with_commas(figure as u64),
-            Self::Count | Self::Kibibytes => format!("{figure:.0}"),
-            Self::Micros if figure < 1e-4 => format!("{:.1}", figure * 1e6),
-            Self::Micros => format!("{:.0}", figure * 1e6),
-            Self::Millis => format!("{:.1}", figure * 1e3),
-        }
-    }
-
-    fn suffix(self) -> &'static str {
-        match self {
-            Self::Bytes => " B",
-            Self::Count => "",
-            Self::Kibibytes => " KiB",
-            Self::Micros => " µs",
-            Self::Millis => " ms",
+            Self::Bytes => whole(figure) + " B",
+            Self::Count => whole(figure),
+            Self::Kibibytes => whole(figure) + " KiB",
+            Self::Seconds if figure < 1e-3 => whole(figure * 1e6) + " µs",
+            Self::Seconds if figure < 1e-2 => format!("{:.2} ms", figure * 1e3),
+            Self::Seconds if figure < 1e-1 => format!("{:.1} ms", figure * 1e3),
+            Self::Seconds => whole(figure * 1e3) + " ms",
+            Self::ShareOfCore => format!("{:.2}% of a core", figure * 100.0),
         }
     }
 }
 
-fn with_commas(number: u64) -> String {
+fn with_commas(number: i64) -> String {
     match number / 1000 {
         0 => number.to_string(),
-        thousands => format!("{},{:03}", with_commas(thousands), number % 1000),
+        thousands => format!("{},{:03}", with_commas(thousands), number.abs() % 1000),
     }
 }
 
-pub struct Row {
-    measure: String,
-    unit: Unit,
-    figure: f64,
-    beside: Vec<String>,
-    ratio: Option<f64>,
-    must: f64,
-    aim: f64,
-}
-
-impl Row {
-    pub fn new(measure: &str, unit: Unit, figure: f64) -> Self {
-        let measure = measure.to_owned();
-        Self {
-            measure,
-            unit,
-            figure,
-            beside: Vec::new(),
-            ratio: None,
-            must: 0.0,
-            aim: 0.0,
-        }
-    }
-
-    pub fn beside<'a>(mut self, others: impl IntoIterator<Item = (&'a str, f64)>) -> Self {
-        for (name, figure) in others {
-            self.beside
-                .push(format!("{name}: {}", self.unit.number(figure)));
-        }
-        self
-    }
-
-    pub fn ratio_to(self, figure: f64) -> Self {
-        Self {
-            ratio: Some(self.figure / figure),
-            ..self
-        }
-    }
-
-    /// Upper limits on the ratio, or on the figure itself in a row without one.
-    pub fn targets(self, must: f64, aim: f64) -> Self {
-        Self { must, aim, ..self }
+/// Empty where the base is 0.
+fn ratio(figure: f64, base: f64) -> String {
+    match figure / base {
+        ratio if ratio.is_finite() => format!("{ratio:.2}"),
+        _ => String::new(),
     }
 }
 
-impl fmt::Display for Row {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let judged = self.ratio.unwrap_or(self.figure);
-        let meets = match (judged <= self.must, judged <= self.aim) {
-            (true, true) => "aim",
-            (true, false) => "must",
-            (false, _) => "**neither**",
-        };
-        let limit = |limit: f64| match self.ratio {
-            Some(_) => limit.to_string(),
-            None => self.unit.number(limit),
-        };
-        let cells = [
-            self.measure.clone(),
-            self.unit.number(self.figure) + self.unit.suffix(),
-            self.beside.join("; "),
-            self.ratio
-                .map(|ratio| format!("{ratio:.2}"))
-                .unwrap_or_default(),
-            limit(self.must),
-            limit(self.aim),
-            meets.to_owned(),
-        ];
-        write!(out, "| {} |", cells.join(" | "))
+fn line(cells: impl IntoIterator<Item = String>) -> String {
+    format!("| {} |", Vec::from_iter(cells).join(" | "))
+}
+
+#[derive(Default)]
+pub struct Tables {
+    shared: Vec<String>,
+    own: Vec<String>,
+}
+
+impl Tables {
+    /// `figures` starts with one for each of `INITS`.
+    pub fn beside_peers(&mut self, measure: &str, unit: Unit, figures: &[f64]) {
+        let figures = &figures[..INITS.len()];
+        let best = figures[1..].iter().copied().fold(f64::MAX, f64::min);
+        let shown = figures.iter().map(|&figure| unit.show(figure));
+        let ratios = [figures[1], best].map(|base| ratio(figures[0], base));
+        let cells = [measure.to_owned()].into_iter().chain(shown).chain(ratios);
+        self.shared.push(line(cells));
+    }
+
+    pub fn alone(&mut self, measure: &str, unit: Unit, figure: f64) {
+        let (measure, figure) = (measure.to_owned(), unit.show(figure));
+        self.own
+            .push(line([measure, figure, String::new(), String::new()]));
+    }
+
+    pub fn beside(&mut self, measure: &str, unit: Unit, figure: f64, (name, base): (&str, f64)) {
+        self.own.push(line([
+            measure.to_owned(),
+            unit.show(figure),
+            format!("{name}: {}", unit.show(base)),
+            ratio(figure, base),
+        ]));
+    }
+
+    pub fn print(&self) {
+        if !self.shared.is_empty() {
+            let (inits, base) = (INITS.join(" | "), INITS[1]);
+            println!("| Measure | {inits} | Ratio to {base} | Ratio to the best peer |");
+            println!("|---|{}", "--:|".repeat(INITS.len() + 2));
+            println!("{}\n", self.shared.join("\n"));
+        }
+        if !self.own.is_empty() {
+            println!("| Measure | drainit | Beside it | Ratio |\n|---|--:|---|--:|");
+            println!("{}", self.own.join("\n"));
+        }
     }
 }
