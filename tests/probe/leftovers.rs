@@ -152,10 +152,10 @@ fn deny_kill(command: &mut Command) {
 
 #[test]
 fn a_denied_kill_is_not_waited_for() {
-    let mut denied = probe(&["--timeout", "2s"]);
+    let mut denied = probe(&["--timeout", "3s"]);
     deny_kill(&mut denied);
     let (denied, sleeper, _scratch) = start(denied, &format!("exec {SLEEPER}"));
-    failure_line(denied.wait_with_output().unwrap(), "timed out after 2s");
+    failure_line(denied.wait_with_output().unwrap(), "timed out after 3s");
     assert!(is_alive(sleeper));
     kill(sleeper, Signal::SIGKILL).unwrap();
 
