@@ -61,7 +61,6 @@ pub fn publish(phase: Phase) {
 }
 
 /// Says that the command has not started yet.
-#[allow(dead_code)]
 pub fn publish_waiting() {
     State::Waiting.publish();
 }
@@ -72,10 +71,11 @@ pub fn publish_waiting() {
 pub fn current() -> Option<State> {
     let here = Place::of(&"self");
     let init = |pid: i32| {
-        let stat = procfs::Stat::read(pid).filter(|stat| !stat.ended)?;
+        let name = procfs::read(&pid, "comm")?;
         let state = State::ALL
             .into_iter()
-            .find(|state| state.process_name().to_bytes() == stat.name)?;
+            .find(|state| state.process_name().to_bytes() == name.trim_ascii_end())?;
+        procfs::Stat::read(pid).filter(|stat| !stat.ended)?;
         Some((here.closeness(&Place::of(&pid))?, state))
     };
     let first = init(1);

@@ -22,9 +22,7 @@ use std::time::Duration;
 
 pub use header::Header;
 pub use http::{Fetch, Statuses};
-#[allow(unused_imports)]
-pub use network::MissKind;
-pub use network::{Client, Miss};
+pub use network::{Client, Miss, MissKind};
 pub use target::{Protocol, Target, without_secrets};
 
 use crate::env::Env;
@@ -78,7 +76,6 @@ fn os_error(errno: nix::Error) -> String {
 
 impl Probe {
     /// A probe of these targets alone, with no option but the two durations.
-    #[allow(dead_code)]
     pub fn of_targets(targets: Vec<Target>, timeout: Duration, wait: Option<Duration>) -> Self {
         Self {
             ready: false,
@@ -91,8 +88,8 @@ impl Probe {
     }
 
     /// Checks one target, within the timeout. It installs no signal handler and prints nothing.
-    /// While it waits, every signal but PIPE is unblocked.
-    #[allow(dead_code)]
+    /// Redirects are followed only on the target's own host. While it waits, every signal but PIPE
+    /// is unblocked.
     pub fn check_once(&self, target: &Target) -> Result<(), Miss> {
         (self.client).check(target, Deadline::uninterrupted(self.timeout))
     }

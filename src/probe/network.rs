@@ -21,8 +21,6 @@ pub struct Client {
     /// A path, or `@` and an abstract name.
     pub unix_socket: Option<Vec<u8>>,
     pub tls: tls::Files,
-    /// A redirect that leads anywhere but to the loopback is judged by its own status.
-    pub follows_only_to_loopback: bool,
     pub fetch: Fetch,
     /// Called on each socket for a target, before it connects.
     pub prepare_socket: Option<fn(BorrowedFd)>,
@@ -30,7 +28,6 @@ pub struct Client {
 
 /// Why a target did not pass.
 pub struct Miss {
-    #[allow(dead_code)]
     pub kind: MissKind,
     pub line: String,
 }

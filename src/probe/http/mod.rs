@@ -71,7 +71,6 @@ impl<'a> Check<'a> {
         if matches!(head.status, 301..=303 | 307 | 308)
             && !self.client.statuses.expect_redirect(head.status)
             && let Some(redirect) = redirect::resolve(&self.target, &head.location)?
-            && (!self.client.follows_only_to_loopback || redirect.target.is_loopback())
         {
             if self.redirects == MOST_REDIRECTS {
                 return Ok(Outcome::BadStatus("stopped after 10 redirects".into()));
