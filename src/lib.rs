@@ -34,6 +34,7 @@ mod process;
 mod ready;
 mod rehearsal;
 mod signal;
+mod snapshot;
 #[allow(unsafe_code)]
 mod sys;
 mod text;

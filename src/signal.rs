@@ -30,6 +30,8 @@ impl Signal {
     pub const TTIN: Self = Self(libc::SIGTTIN as u8);
     pub const TTOU: Self = Self(libc::SIGTTOU as u8);
     pub const URG: Self = Self(libc::SIGURG as u8);
+    pub const USR1: Self = Self(libc::SIGUSR1 as u8);
+    pub const USR2: Self = Self(libc::SIGUSR2 as u8);
     pub const WINCH: Self = Self(libc::SIGWINCH as u8);
     pub const XFSZ: Self = Self(libc::SIGXFSZ as u8);
 
@@ -74,6 +76,16 @@ impl Signal {
     /// Whether a process without a handler takes no notice of it.
     pub fn is_ignored_by_default(self) -> bool {
         [Self::CHLD, Self::CONT, Self::URG, Self::WINCH].contains(&self)
+    }
+
+    /// Whether it is one of the terminal's signals that pause a process.
+    pub fn is_job_control(self) -> bool {
+        [Self::TSTP, Self::TTIN, Self::TTOU].contains(&self)
+    }
+
+    /// Whether it is too high for the masks in `/proc/PID/stat`.
+    pub fn is_beyond_stat(self) -> bool {
+        self.0 > 31
     }
 
     fn all() -> impl Iterator<Item = Self> {

@@ -1,97 +1,152 @@
 //! The loop around the state machine: one thread, and one place where it blocks.
 
 use std::ops::ControlFlow::{self, Break, Continue};
+use std::os::fd::OwnedFd;
 use std::time::{Duration, Instant};
 
 use log::{debug, log, warn};
+use nix::errno::Errno;
 
 use super::aides::Aides;
 use super::job::Job;
-use super::outcome::Outcome;
+use super::outcome::{Outcome, Verdict};
 use super::sender::Sender;
-use super::shutdown::{Action, Event, Scan, Shutdown};
-use super::{Config, termination_log};
+use super::shutdown::{Action, Ending, Event, Look, Order, Purpose, Shutdown};
+use super::{Config, Leftovers, Scope, surroundings, termination_log};
 use crate::launch::{self, Setup};
-use crate::phase;
+use crate::logging;
+use crate::phase::{self, Phase};
 use crate::process::{Pid, Status};
-use crate::signal::{Signal, SignalSet};
+use crate::signal::{Received, Signal, SignalSet};
+use crate::snapshot::{Depth, Label, PipeId};
 use crate::sys::children::{self, Change};
-use crate::sys::procfs::Named;
-use crate::sys::{descendants, pipes, signals};
+use crate::sys::descendants::Family;
+use crate::sys::{descriptors, last_resort, pipes, procfs, signals, sockets};
+use crate::traffic::{self, Watch};
 
 /// Signals and deadlines get their turn after this many zombies, however fast more arrive.
 const REAP_BATCH: usize = 256;
+/// A process that is no child of ours raises no signal when it ends.
+const STRAY_PERIOD: Duration = Duration::from_millis(100);
 
-/// Breaks with the exit code.
-type Flow<T = ()> = ControlFlow<u8, T>;
+/// Breaks when it is time to exit.
+type Flow<T = ()> = ControlFlow<Box<Outcome>, T>;
 
 struct Driver<'a> {
     config: &'a Config<'a>,
     machine: Shutdown<'a>,
     job: &'a mut Job,
+    aides: &'a mut Aides,
     sender: Sender,
     started: Instant,
     /// The command, which is also the id of its group.
     command: Pid,
-    command_reaped: bool,
+    command_is_reaped: bool,
+    /// Orphans go to another init, so the rest of the command's group has to be looked for.
+    has_strays: bool,
     had_hook: bool,
+    has_checked_permission: bool,
+    watch: Option<Watch>,
+    held_pipes: Vec<(PipeId, OwnedFd)>,
 }
 
-/// Runs until the state machine gives an exit code.
-pub fn supervise(config: &Config<'_>, command: Pid, job: &mut Job, _aides: &mut Aides) -> Outcome {
+/// Runs until the application has gone.
+pub fn supervise(config: &Config<'_>, command: Pid, job: &mut Job, aides: &mut Aides) -> Outcome {
+    let policy = &config.policy;
+    let has_strays = policy.leftovers != Leftovers::Abandon && !surroundings::is_reaper();
+    let may_pause = policy.scope == Scope::App && !has_strays && !surroundings::is_machines_init();
+    last_resort::arm(command, policy.stop_on, policy.stop_signal);
+    last_resort::note_aides(&aides.pids());
     let mut driver = Driver {
         config,
-        machine: Shutdown::new(&config.policy, command),
+        machine: Shutdown::new(policy, command, may_pause, is_verbose()),
         job,
+        aides,
         sender: Sender::default(),
         started: Instant::now(),
         command,
-        command_reaped: false,
+        command_is_reaped: false,
+        has_strays,
         had_hook: false,
+        has_checked_permission: false,
+        watch: None,
+        held_pipes: Vec::new(),
     };
-    // Children from before the exec may have ended while nobody listened.
-    let mut zombies = true;
     loop {
-        match driver.turn(zombies) {
-            Continue(more) => zombies = more,
-            Break(exit_code) => {
-                return Outcome {
-                    exit_code,
-                    ..Outcome::default()
-                };
-            }
+        if let Break(outcome) = driver.turn() {
+            // A reader that could not be killed must not see its end of file before we exit.
+            std::mem::forget(driver.held_pipes);
+            return *outcome;
         }
     }
 }
 
+fn is_verbose() -> bool {
+    log::max_level() >= log::Level::Debug
+}
+
 impl Driver<'_> {
-    /// Reaps if there may be zombies, waits for one signal, and says whether there may be more.
-    fn turn(&mut self, zombies: bool) -> Flow<bool> {
-        let zombies = zombies && self.reap()?;
-        let timeout = match self.machine.next_tick() {
-            Some(due) if due <= self.started.elapsed() => {
-                self.feed(Event::Tick)?;
+    /// Reaps, and then waits for one signal or timer. It reaps in every turn because the kernel
+    /// hands out the lowest signal first, so that a stream of TERMs would hide every SIGCHLD.
+    fn turn(&mut self) -> Flow {
+        let has_more_zombies = self.reap()?;
+        let timeout = match self.machine.next_alarm() {
+            Some(alarm) if alarm.at <= self.started.elapsed() => {
+                self.feed(Event::Timer(alarm.timer))?;
                 Some(Duration::ZERO)
             }
-            _ if zombies => Some(Duration::ZERO),
-            due => due.map(|due| due.saturating_sub(self.started.elapsed())),
+            _ if has_more_zombies => Some(Duration::ZERO),
+            alarm => alarm.map(|alarm| alarm.at.saturating_sub(self.started.elapsed())),
         };
-        match signals::wait(SignalSet::ALL, timeout) {
-            Some(received) if received.signal == Signal::CHLD => {
-                // The commonest wake-up. The signal names the orphan, which saves asking who it is.
-                if let Some(orphan) = received.sender.filter(|&pid| self.is_routine(pid)) {
-                    children::reap_if_ended(orphan);
-                }
-                return Continue(true);
-            }
-            Some(received) => {
-                debug!("received {}", received.signal);
-                self.job.on_signal(received, self.command);
-                self.feed(Event::Signal(received))?;
-            }
-            None => {}
+        let for_strays = (self.has_strays && self.command_is_reaped).then_some(STRAY_PERIOD);
+        match signals::try_wait(SignalSet::ALL, timeout.into_iter().chain(for_strays).min()) {
+            Ok(Some(received)) => self.on_signal(received),
+            Ok(None) => Continue(()),
+            Err(errno) => self.give_up(errno),
         }
-        Continue(zombies)
+    }
+
+    fn on_signal(&mut self, received: Received) -> Flow {
+        if received.signal == Signal::CHLD {
+            // The commonest wake-up. The signal names the orphan, which saves asking who it is.
+            if let Some(orphan) = received.sender.filter(|&pid| self.is_of_no_interest(pid)) {
+                children::reap_if_ended(orphan);
+            }
+            return Continue(());
+        }
+        debug!("received {}", received.signal);
+        self.job.on_signal(received, self.command);
+        self.aides.on_signal(received);
+        let policy = &self.config.policy;
+        if let (None, Some(request)) = (self.machine.request(), policy.rewrite(received.signal))
+            && policy.stop_on.contains(request)
+            && !received.typed
+        {
+            last_resort::note_request(request);
+        }
+        self.feed(Event::Signal(received))
+    }
+
+    /// An init that cannot hear signals can do nothing for its application.
+    fn give_up(&self, errno: Errno) -> Flow {
+        let message = format!(
+            "cannot wait for signals: {}; allow rt_sigtimedwait in the seccomp profile",
+            std::io::Error::from(errno)
+        );
+        logging::fatal(&message);
+        termination_log::write(self.config.termination_log.as_deref(), &message);
+        if !self.command_is_reaped {
+            let _ = signals::send_to_group(
+                self.command,
+                self.config.policy.stop_signal.unwrap_or(Signal::TERM),
+            );
+        }
+        Break(Box::new(Outcome {
+            exit_code: super::OWN_ERROR,
+            verdict: Verdict::Failed,
+            finding: Some(message),
+            ..Outcome::default()
+        }))
     }
 
     /// Handles one batch of children, and says whether more may be waiting.
@@ -101,18 +156,12 @@ impl Driver<'_> {
                 Change::Ended(pid, status) if self.is_command(pid) => {
                     self.on_command_ended(status)?
                 }
-                Change::Ended(pid, status) => {
-                    debug!("{} {status}", Named(pid));
-                    if self.config.warns_on_reap {
-                        warn!("Reaped zombie process with pid={pid}");
-                    }
-                    let group = self
-                        .had_hook
-                        .then(|| Pid::new(children::group_of(pid)?))
-                        .flatten();
+                Change::Ended(pid, status) if self.aides.pids().contains(&pid) => {
                     children::reap(pid);
-                    self.feed(Event::ChildEnded { pid, group, status })?;
+                    self.aides.on_ended(pid, status);
+                    last_resort::note_aides(&self.aides.pids());
                 }
+                Change::Ended(pid, status) => self.on_child_ended(pid, status)?,
                 Change::Paused(pid, signal) if self.is_command(pid) => {
                     debug!("the command was paused by {signal}");
                     let stopping = self.machine.stop_was_requested(signals::pending());
@@ -122,9 +171,8 @@ impl Driver<'_> {
                 }
                 Change::Paused(..) => {}
                 change @ (Change::Nothing | Change::NoChildren) => {
-                    self.feed(Event::Reaped {
-                        children_left: matches!(change, Change::Nothing),
-                    })?;
+                    let any_left = self.is_anybody_left(matches!(change, Change::Nothing));
+                    self.feed(Event::Reaped { any_left })?;
                     return Continue(false);
                 }
             }
@@ -132,31 +180,95 @@ impl Driver<'_> {
         Continue(true)
     }
 
+    fn is_anybody_left(&mut self, has_children: bool) -> bool {
+        if !self.command_is_reaped {
+            return true;
+        }
+        let family = self.family();
+        let has_child = has_children
+            && (family.aides.is_empty()
+                || family.has_child().unwrap_or_else(|| {
+                    self.aides.dismiss();
+                    !matches!(children::next_change(), Change::NoChildren)
+                }));
+        has_child || family.has_stray()
+    }
+
+    fn family(&self) -> Family {
+        Family {
+            command: (!self.command_is_reaped).then_some(self.command),
+            aides: self.aides.pids(),
+            stray_group: self.has_strays.then_some(self.command),
+        }
+    }
+
     /// Whether nobody cares how this child ends: an orphan, while the application runs.
-    fn is_routine(&self, pid: Pid) -> bool {
-        let is_logged = self.config.warns_on_reap || log::max_level() >= log::Level::Debug;
-        pid != self.command && self.machine.next_tick().is_none() && !is_logged
+    fn is_of_no_interest(&self, pid: Pid) -> bool {
+        let is_logged = self.config.warns_on_reap || is_verbose();
+        pid != self.command
+            && !self.machine.minds_other_children()
+            && !is_logged
+            && !self.aides.pids().contains(&pid)
     }
 
     fn is_command(&self, pid: Pid) -> bool {
-        pid == self.command && !self.command_reaped
+        pid == self.command && !self.command_is_reaped
+    }
+
+    /// Its name costs two reads of `/proc`, which most ends are not worth.
+    fn ending(pid: Pid, status: Status, needs_name: bool) -> Ending {
+        let name = (needs_name || is_verbose()).then(|| procfs::name(pid.raw()));
+        Ending {
+            pid,
+            name: name.flatten().unwrap_or_default(),
+            status,
+        }
     }
 
     fn on_command_ended(&mut self, status: Status) -> Flow {
-        debug!("the command, {}, {status}", Named(self.command));
+        let needs_name = self.config.report.is_some() || self.config.rehearsal.is_some();
+        let ending = Self::ending(self.command, status, needs_name);
+        debug!(
+            "the command, {}, {status}",
+            Label(&ending.name, self.command)
+        );
+        self.sender.command_name.clone_from(&ending.name);
         // What env and sh answer to a #! line with a CR in it.
         if let (Status::Exited(2 | 127), Some(name)) = (status, self.config.command.first())
             && let Some(explanation) = launch::has_crlf_script(name, &self.config.env)
         {
             warn!("{explanation}");
         }
+        let family = self.family();
+        let others_alive = if family.aides.is_empty() && !self.has_strays {
+            children::any_alive()
+        } else {
+            family.list().is_none_or(|live| !live.is_empty())
+        };
         self.feed(Event::CommandEnded {
-            status,
-            others_alive: children::any_alive(),
+            ending,
+            others_alive,
         })?;
         children::reap(self.command);
-        self.command_reaped = true;
+        self.command_is_reaped = true;
+        last_resort::note_command_reaped(status.code());
         Continue(())
+    }
+
+    fn on_child_ended(&mut self, pid: Pid, status: Status) -> Flow {
+        let may_be_named = status.code() != 0 && status != Status::Killed(Signal::TERM);
+        let ending = Self::ending(
+            pid,
+            status,
+            may_be_named && self.machine.minds_other_children(),
+        );
+        debug!("{} {status}", Label(&ending.name, pid));
+        if self.config.warns_on_reap {
+            warn!("Reaped zombie process with pid={pid}");
+        }
+        let group = self.had_hook.then(|| children::group_of(pid)).flatten();
+        children::reap(pid);
+        self.feed(Event::ChildEnded { ending, group })
     }
 
     fn feed(&mut self, event: Event) -> Flow {
@@ -167,53 +279,98 @@ impl Driver<'_> {
     }
 
     fn perform(&mut self, action: Action) -> Flow {
+        let mut answer = None;
         match action {
-            Action::Send {
-                target,
-                signal,
-                value,
-            } => self.sender.send(target, signal, value),
-            Action::Scan(signal) => return self.scan(signal),
-            Action::StartHook => return self.start_hook(),
-            Action::Publish(phase) if self.config.publishes_phase => phase::publish(phase),
-            Action::Publish(_) => {}
-            Action::Report(notice) => log!(notice.level(), "{notice}"),
-            Action::Explain(notice) => {
-                termination_log::write(self.config.termination_log.as_deref(), &notice)
+            Action::Send(order) => answer = self.send(order),
+            Action::Look(purpose, depth) => {
+                answer = Some(Event::Looked(purpose, self.look(purpose, depth)))
             }
-            Action::Exit(code) => return Break(code),
+            Action::StartHook => answer = self.start_hook().map(Event::HookStarted),
+            Action::SampleTraffic => answer = Some(self.sample_traffic()),
+            Action::ListRequests(pids) => {
+                answer = Some(Event::Requests(traffic::requests_in_flight(&pids)))
+            }
+            Action::ListConnections(pids) => {
+                answer = Some(Event::Connections(traffic::open_connections(&pids)))
+            }
+            Action::HoldPipe(id, handle) => match pipes::hold_open(handle) {
+                Ok(writer) => self.held_pipes.push((id, writer)),
+                Err(_) => answer = Some(Event::CannotHold(id)),
+            },
+            Action::ReleasePipe(id) => self.held_pipes.retain(|held| held.0 != id),
+            Action::CloseOutputs(_) => descriptors::close_outputs(),
+            Action::Publish(phase) => self.publish(phase),
+            Action::Log(level, line) => log!(level, "{line}"),
+            Action::Explain(line) => {
+                termination_log::write(self.config.termination_log.as_deref(), &line)
+            }
+            Action::Exit(outcome) => return Break(Box::new(outcome)),
         }
-        Continue(())
+        answer.map_or(Continue(()), |event| self.feed(event))
     }
 
-    fn scan(&mut self, signal: Signal) -> Flow {
-        let processes = descendants::list(signal);
-        let seen = processes.as_deref().unwrap_or_default();
-        self.sender.check_permission(seen);
-        pipes::release_own_outputs(seen);
-        let group_is_ours =
-            !self.command_reaped || (processes.is_none() && children::any_in_group(self.command));
-        self.feed(Event::Scanned(Scan {
-            processes,
-            group_is_ours,
-        }))
+    fn send(&mut self, order: Order) -> Option<Event> {
+        if order.is_stop_signal() {
+            last_resort::note_signal_sent();
+        }
+        self.sender.send(order, &self.family()).map(Event::Denied)
     }
 
-    fn start_hook(&mut self) -> Flow {
+    fn publish(&mut self, phase: Phase) {
+        if self.config.publishes_phase {
+            phase::publish(phase);
+        }
+        self.aides.on_phase(phase);
+        self.watch = None;
+    }
+
+    fn look(&mut self, purpose: Purpose, depth: Depth) -> Look {
+        let began = sockets::cpu_time();
+        let family = self.family();
+        let snapshot = family.look(depth);
+        if purpose == Purpose::Stop && !std::mem::replace(&mut self.has_checked_permission, true) {
+            let processes = snapshot.iter().flat_map(|snapshot| &snapshot.processes);
+            self.sender
+                .check_permission(processes.map(|process| process.pid));
+        }
+        let has_member = || children::any_in_group(self.command) || family.has_stray();
+        Look {
+            group_is_ours: !self.command_is_reaped || (snapshot.is_none() && has_member()),
+            snapshot,
+            cost: sockets::cpu_time().saturating_sub(began),
+        }
+    }
+
+    fn sample_traffic(&mut self) -> Event {
+        let family = self.family();
+        let watch = self.watch.get_or_insert_with(|| {
+            let pids: Option<Vec<Pid>> = family
+                .list()
+                .map(|all| all.into_iter().map(|(pid, _)| pid).collect());
+            Watch::start(
+                &self.config.drain_ports,
+                self.aides.ports(),
+                &family.aides,
+                pids.as_deref(),
+            )
+        });
+        let traffic = watch.look();
+        Event::Traffic(traffic, watch.period())
+    }
+
+    fn start_hook(&mut self) -> Option<Pid> {
         let words = self.config.hook.as_deref().unwrap_or_default();
         let setup = Setup {
             no_input: true,
             default_signals: self.config.policy.stop_on,
             ..Setup::default()
         };
-        match launch::start(words, &self.config.env, &setup) {
-            Ok(pid) => {
-                debug!("started the pre-stop hook as pid {pid}");
-                self.had_hook = true;
-                return self.feed(Event::HookStarted(pid));
-            }
+        let started = launch::start(words, &self.config.env, &setup);
+        match &started {
+            Ok(pid) => debug!("started the pre-stop hook as pid {pid}"),
             Err(failure) => warn!("the pre-stop hook failed: {}", failure.message),
         }
-        Continue(())
+        self.had_hook = started.is_ok();
+        started.ok()
     }
 }

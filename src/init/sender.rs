@@ -1,90 +1,117 @@
 //! Delivers the signals that the state machine asks for.
 
 use log::{Level, log, warn};
-use nix::errno::Errno;
 
-use super::shutdown::Target;
-use crate::process::{Pid, Process};
-use crate::signal::Signal;
-use crate::sys::procfs::Named;
-use crate::sys::{children, descendants, signals};
+use super::shutdown::{Order, Reason, Target};
+use crate::process::Pid;
+use crate::snapshot::Label;
+use crate::sys::descendants::Family;
+use crate::sys::procfs::{self, Named};
+use crate::sys::{children, signals};
 
 #[derive(Default)]
 pub struct Sender {
-    warned: bool,
+    has_warned: bool,
+    /// For the log: its group keeps its id after it has been reaped.
+    pub command_name: Vec<u8>,
 }
 
 impl Sender {
-    pub fn send(&mut self, target: Target, signal: Signal, value: Option<usize>) {
-        match target {
-            Target::Process(pid) => self.send_to_process(pid, signal, value),
-            Target::Group(founder) => {
-                self.send_to_group(founder, signal, value);
-                if children::group_of(founder).is_some_and(|group| group != founder.raw()) {
-                    self.send_to_process(founder, signal, value);
-                }
+    /// Returns the process that the kernel would not let us signal, if any.
+    pub fn send(&mut self, order: Order, family: &Family) -> Option<Pid> {
+        match order.target {
+            Target::Process(pid) => self.send_to_process(pid, order),
+            Target::Group(group) => self.send_to_group(group, order, family),
+            Target::Job(founder) => {
+                let denied = self.send_to_group(founder, order, family);
+                let has_left = children::group_of(founder) != Some(founder);
+                has_left
+                    .then(|| self.send_to_process(founder, order))
+                    .flatten()
+                    .or(denied)
             }
         }
     }
 
     /// A signal to a group succeeds if it reaches anybody, so each member has to be asked about.
-    pub fn check_permission(&mut self, processes: &[Process]) {
-        if let Some(process) = processes
-            .iter()
-            .find(|process| signals::is_forbidden(process.pid))
-        {
-            self.warn_forbidden(process.pid);
+    pub fn check_permission(&mut self, mut pids: impl Iterator<Item = Pid>) {
+        if let Some(pid) = pids.find(|&pid| signals::is_forbidden(pid)) {
+            self.warn_of_denial(pid);
         }
     }
 
-    fn send_to_process(&mut self, pid: Pid, signal: Signal, value: Option<usize>) {
-        let result = match value {
-            Some(value) => signals::send_with_value(pid, signal, value),
-            None => signals::send(pid, signal),
+    fn send_to_process(&mut self, pid: Pid, order: Order) -> Option<Pid> {
+        // It may be gone by the time that the line is written.
+        let name = is_logged(order).then(|| procfs::name(pid.raw())).flatten();
+        let result = match order.value {
+            Some(value) => signals::send_with_value(pid, order.signal, value),
+            None => signals::send(pid, order.signal),
         };
-        self.note(result, signal, "", pid);
+        self.note(result, order, "", Label(&name.unwrap_or_default(), pid))
     }
 
-    fn send_to_group(&mut self, group: Pid, signal: Signal, value: Option<usize>) {
+    fn send_to_group(&mut self, group: Pid, order: Order, family: &Family) -> Option<Pid> {
         // The kernel attaches a value only to a signal for one process.
-        if let Some(processes) = value.and_then(|_| descendants::list(signal)) {
-            for member in processes
-                .iter()
-                .filter(|process| process.group == Some(group))
-            {
-                self.send_to_process(member.pid, signal, value);
-            }
-        } else {
-            self.note(
-                signals::send_to_group(group, signal),
-                signal,
-                "the group of ",
-                group,
-            );
+        if let Some(all) = order.value.and_then(|_| family.list()) {
+            let members = all.into_iter().filter(|member| member.1 == Some(group));
+            return members.fold(None, |denied, (pid, _)| {
+                self.send_to_process(pid, order).or(denied)
+            });
         }
+        let name = is_logged(order)
+            .then(|| procfs::name(group.raw()).unwrap_or(self.command_name.clone()));
+        let result = signals::send_to_group(group, order.signal);
+        self.note(
+            result,
+            order,
+            "the group of ",
+            Label(&name.unwrap_or_default(), group),
+        )
     }
 
-    fn note(&mut self, result: nix::Result<()>, signal: Signal, prefix: &str, pid: Pid) {
-        let level = if signal == Signal::CONT {
-            Level::Trace
-        } else {
-            Level::Debug
-        };
+    fn note(
+        &mut self,
+        result: nix::Result<()>,
+        order: Order,
+        prefix: &str,
+        label: Label<'_>,
+    ) -> Option<Pid> {
         match result {
-            Ok(()) => log!(level, "sent {signal} to {prefix}{}", Named(pid)),
-            Err(Errno::EPERM) => self.warn_forbidden(pid),
+            Ok(()) => log!(
+                level(order),
+                "sent {} to {prefix}{label}: {}",
+                order.signal,
+                order.reason.text()
+            ),
+            Err(errno) if signals::is_denial(errno) => {
+                self.warn_of_denial(label.1);
+                return Some(label.1);
+            }
             // It has just ended.
             Err(_) => {}
         }
+        None
     }
 
-    fn warn_forbidden(&mut self, pid: Pid) {
-        if !std::mem::replace(&mut self.warned, true) {
+    fn warn_of_denial(&mut self, pid: Pid) {
+        if !std::mem::replace(&mut self.has_warned, true) {
             warn!(
-                "not permitted to signal {}, which runs as another user; give the container CAP_KILL, \
-                 or run drainit as that user",
+                "not permitted to signal {}; if it runs as another user, give the container CAP_KILL or run \
+                 drainit as that user; otherwise a security profile such as AppArmor's denies it",
                 Named(pid)
             );
         }
     }
+}
+
+fn level(order: Order) -> Level {
+    if order.reason == Reason::Wake {
+        Level::Trace
+    } else {
+        Level::Debug
+    }
+}
+
+fn is_logged(order: Order) -> bool {
+    log::max_level() >= level(order)
 }

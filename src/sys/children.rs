@@ -53,15 +53,24 @@ pub fn reap(pid: Pid) {
     let _ = waitid(libc::P_PID, pid.raw(), libc::WEXITED);
 }
 
-/// Whether a child is still running. Without WEXITED the kernel does not count zombies.
+/// Whether any child is still running.
 pub fn any_alive() -> bool {
-    waitid(
-        libc::P_ALL,
-        0,
-        libc::WSTOPPED | libc::WNOHANG | libc::WNOWAIT,
-    )
-    .err()
-        != Some(Errno::ECHILD)
+    has_live_child(libc::P_ALL, 0)
+}
+
+pub fn is_alive(child: Pid) -> bool {
+    has_live_child(libc::P_PID, child.raw())
+}
+
+fn has_live_child(kind: libc::idtype_t, id: i32) -> bool {
+    // Without WEXITED the kernel does not count zombies.
+    let flags = libc::WSTOPPED | libc::WNOHANG | libc::WNOWAIT;
+    waitid(kind, id, flags).err() != Some(Errno::ECHILD)
+}
+
+/// Whether anybody is in `group`, a child of ours or not.
+pub fn group_exists(group: Pid) -> bool {
+    nix::sys::signal::killpg(nix::unistd::Pid::from_raw(group.raw()), None) != Err(Errno::ESRCH)
 }
 
 /// Whether a child is in `group`, which keeps that id from being reused.
@@ -74,11 +83,10 @@ pub fn any_in_group(group: Pid) -> bool {
     .is_ok()
 }
 
-/// The id of the group that `pid` is in, or `None` when the process is gone.
-pub fn group_of(pid: Pid) -> Option<i32> {
-    nix::unistd::getpgid(Some(nix::unistd::Pid::from_raw(pid.raw())))
-        .ok()
-        .map(nix::unistd::Pid::as_raw)
+/// The group that `pid` is in. `None` when the process is gone, or is in the init's group.
+pub fn group_of(pid: Pid) -> Option<Pid> {
+    let group = nix::unistd::getpgid(Some(nix::unistd::Pid::from_raw(pid.raw())));
+    Pid::new(group.ok()?.as_raw())
 }
 
 fn waitid(kind: libc::idtype_t, id: i32, flags: libc::c_int) -> nix::Result<libc::siginfo_t> {

@@ -1,60 +1,142 @@
-//! Finding drainit's descendants in `/proc`.
+//! Finding drainit's descendants in `/proc`. Looking changes nothing.
 //!
 //! It reads every process, because many kernels are built without `/proc/PID/task/TID/children`.
 
 use std::cell::LazyCell;
 
-use super::pipes;
-use super::procfs::{self, Stat};
-use crate::process::{Pid, Process};
-use crate::signal::Signal;
+use super::children;
+use super::other_user::as_owner_if_denied;
+use super::pipes::Descriptors;
+use super::procfs::{self, Stat, Status};
+use crate::process::Pid;
+use crate::signal::SignalSet;
+use crate::snapshot::{Depth, Masks, Process, Snapshot, State};
+use crate::text::decimal;
 
 /// One second.
 const YOUTH_TICKS: u64 = 100;
+/// Enough to tell what a program is. A longer `sh -c` counts as a script.
+const COMMAND_LINE_BYTES: usize = 4096;
 
-/// The live descendants in the order of their ids, or `None` when `/proc` does not show them.
-pub fn list(stop_signal: Signal) -> Option<Vec<Process>> {
-    let own_pid = nix::unistd::getpid().as_raw();
-    let family = family_of(own_pid)?;
-    let young_since =
-        LazyCell::new(|| procfs::uptime().map_or(u64::MAX, |now| now.saturating_sub(YOUTH_TICKS)));
-    let live = family
-        .into_iter()
-        .filter(|stat| !stat.ended)
-        .filter_map(|stat| {
-            Some(Process {
-                pid: Pid::new(stat.pid)?,
-                started: stat.started,
-                parent: Pid::new(stat.parent).filter(|parent| parent.raw() != own_pid),
-                group: Pid::new(stat.group),
-                ignores: stat.ignores(stop_signal),
-                name: stat.name,
-                input: None,
-                outputs: Vec::new(),
-                is_starting: stat.busy && stat.started >= *young_since,
-            })
-        });
-    let mut processes: Vec<Process> = live.collect();
-    pipes::fill_in(&mut processes);
-    Some(processes)
+/// Where the application's processes are.
+#[derive(Default)]
+pub struct Family {
+    /// The command, until it has been reaped.
+    pub command: Option<Pid>,
+    /// drainit's own children, which lead a group each. They are no part of the application.
+    pub aides: Vec<Pid>,
+    /// The command's group, if orphans go to another init and so stop being descendants.
+    pub stray_group: Option<Pid>,
 }
 
-/// All descendants of `ancestor`, zombies included.
-fn family_of(ancestor: i32) -> Option<Vec<Stat>> {
-    if !procfs::is_usable() {
-        return None;
+impl Family {
+    /// `None` when `/proc` does not show the application.
+    pub fn look(&self, depth: Depth) -> Option<Snapshot> {
+        // drainit blocks every signal, so a mask of 0 means that this `/proc` fills in none.
+        let knows_masks = procfs::own_status()?.masks().blocked != SignalSet::EMPTY;
+        let members = self.members()?;
+        let young_since = LazyCell::new(|| {
+            procfs::uptime().map_or(u64::MAX, |now| now.saturating_sub(YOUTH_TICKS))
+        });
+        let mut descriptors = Descriptors::default();
+        let mut processes: Vec<Process> = Vec::new();
+        for stat in members.iter().filter(|stat| !stat.ended) {
+            let Some(mut process) = describe(stat, depth, processes.len(), &mut descriptors) else {
+                continue;
+            };
+            process.parent =
+                Pid::new(stat.parent).filter(|_| index_of(&members, stat.parent).is_some());
+            process.masks = process.masks.filter(|_| knows_masks);
+            process.is_starting = matches!(process.state, State::Running | State::Disk)
+                && stat.started >= *young_since;
+            processes.push(process);
+        }
+        Some(Snapshot {
+            pipes: descriptors.into_pipes(&processes),
+            processes,
+        })
     }
-    let mut all: Vec<Stat> = procfs::pids()?
-        .into_iter()
-        .filter(|&pid| pid != ancestor)
-        .filter_map(Stat::read)
-        .collect();
-    let index_of = |all: &[Stat], pid: i32| all.binary_search_by_key(&pid, |stat| stat.pid).ok();
 
+    /// The live members and their groups, at a fraction of the cost of a look.
+    pub fn list(&self) -> Option<Vec<(Pid, Option<Pid>)>> {
+        procfs::own_status()?;
+        let live = self.members()?.into_iter().filter(|stat| !stat.ended);
+        Some(
+            live.filter_map(|stat| Some((Pid::new(stat.pid)?, Pid::new(stat.group))))
+                .collect(),
+        )
+    }
+
+    /// Whether drainit has a child besides its aides, ended or not. `None` if it cannot tell.
+    pub fn has_child(&self) -> Option<bool> {
+        let own_pid = nix::unistd::getpid().as_raw();
+        procfs::own_status()?;
+        if let Some(children) = own_children(own_pid) {
+            return Some(
+                children
+                    .into_iter()
+                    .any(|child| !self.is_of_aide(children::group_of(child))),
+            );
+        }
+        self.members().map(|_| true)
+    }
+
+    /// Whether a process of [`Self::stray_group`] is alive.
+    pub fn has_stray(&self) -> bool {
+        // The other init may be slow to reap, and its zombies are still in the group.
+        let is_alive = || match procfs::own_status().and_then(|_| self.members()) {
+            Some(members) => members.iter().any(|stat| !stat.ended),
+            None => true,
+        };
+        self.stray_group.is_some_and(children::group_exists) && is_alive()
+    }
+
+    /// In the order of their ids, zombies included.
+    fn members(&self) -> Option<Vec<Stat>> {
+        let own_pid = nix::unistd::getpid().as_raw();
+        let mut all = everybody_but(own_pid)?;
+        // Under `hidepid` the listing leaves out other users' processes, and gives no sign of it.
+        for child in own_children(own_pid)
+            .unwrap_or_default()
+            .into_iter()
+            .chain(self.command)
+        {
+            if let Err(index) = all.binary_search_by_key(&child.raw(), |stat| stat.pid) {
+                all.insert(
+                    index,
+                    Stat::read(child.raw()).unwrap_or_else(|| hidden(child, own_pid)),
+                );
+            }
+        }
+        let is_root = |stat: &Stat| {
+            stat.parent == own_pid
+                || self
+                    .stray_group
+                    .is_some_and(|group| group.raw() == stat.group)
+        };
+        let mut keep = descends_from(&all, &is_root).into_iter();
+        all.retain(|stat| keep.next() == Some(true) && !self.is_of_aide(Pid::new(stat.group)));
+        // We only look while the application is there, so an empty list means that it is hidden.
+        (!all.is_empty()).then_some(all)
+    }
+
+    fn is_of_aide(&self, group: Option<Pid>) -> bool {
+        group.is_some_and(|group| self.aides.contains(&group))
+    }
+}
+
+fn index_of(all: &[Stat], pid: i32) -> Option<usize> {
+    all.binary_search_by_key(&pid, |stat| stat.pid).ok()
+}
+
+fn everybody_but(own_pid: i32) -> Option<Vec<Stat>> {
+    let others = procfs::pids()?.into_iter().filter(|&pid| pid != own_pid);
+    let mut all: Vec<Stat> = others.filter_map(Stat::read).collect();
     // A parent that ended in the middle of the listing has left its child to somebody else.
     for index in 0..all.len() {
         let orphan = all.get(index).filter(|stat| {
-            ![0, ancestor].contains(&stat.parent) && index_of(&all, stat.parent).is_none()
+            let parent = index_of(&all, stat.parent).and_then(|parent| all.get(parent));
+            ![0, own_pid].contains(&stat.parent) && parent.is_none_or(|parent| parent.ended)
         });
         if let (Some(fresh), Some(stale)) = (
             orphan.and_then(|stat| Stat::read(stat.pid)),
@@ -63,15 +145,103 @@ fn family_of(ancestor: i32) -> Option<Vec<Stat>> {
             *stale = fresh;
         }
     }
+    Some(all)
+}
 
-    let descends = |stat: &Stat| {
-        let lineage =
-            std::iter::successors(Some(stat), |stat| all.get(index_of(&all, stat.parent)?));
-        // The bound ends a loop that reused ids could form.
-        lineage.take(all.len()).any(|stat| stat.parent == ancestor)
+/// For each process, whether it is a root or descends from one.
+fn descends_from(all: &[Stat], is_root: &dyn Fn(&Stat) -> bool) -> Vec<bool> {
+    let mut answers: Vec<bool> = all.iter().map(is_root).collect();
+    // A parent has the lower id unless ids have wrapped, so the second pass is usually the last.
+    let mut has_changed = true;
+    while std::mem::take(&mut has_changed) {
+        for (index, stat) in all.iter().enumerate() {
+            let of_parent = index_of(all, stat.parent).and_then(|parent| answers.get(parent));
+            if let (Some(&true), Some(answer @ false)) =
+                (of_parent.copied().as_ref(), answers.get_mut(index))
+            {
+                (*answer, has_changed) = (true, true);
+            }
+        }
+    }
+    answers
+}
+
+/// Where the kernel has this file, it lists hidden children too.
+fn own_children(own_pid: i32) -> Option<Vec<Pid>> {
+    let list = procfs::read(&format_args!("self/task/{own_pid}"), "children")?;
+    let numbers = list.split(|&byte| byte == b' ');
+    Some(
+        numbers
+            .filter_map(|number| Pid::new(decimal(number)?))
+            .collect(),
+    )
+}
+
+fn describe(
+    stat: &Stat,
+    depth: Depth,
+    index: usize,
+    descriptors: &mut Descriptors,
+) -> Option<Process> {
+    // Once the main thread has exited, only another thread shows descriptors and arguments.
+    let other_thread = stat
+        .state
+        .is_none()
+        .then(|| live_thread(stat.pid))
+        .flatten();
+    let thread = other_thread.as_ref().unwrap_or(stat);
+    let is_shown = stat.state != Some(State::Hidden);
+    let mut process = Process {
+        started: is_shown.then_some(stat.started),
+        group: Pid::new(stat.group),
+        name: stat.name.clone(),
+        command_line: procfs::read_start(&thread.pid, "cmdline", COMMAND_LINE_BYTES)
+            .unwrap_or_default(),
+        state: thread.state.unwrap_or(State::Running),
+        masks: is_shown.then_some(thread.masks),
+        has_execed: stat.has_execed,
+        ..Process::hidden(Pid::new(stat.pid)?)
     };
-    let mut keep = all.iter().map(descends).collect::<Vec<bool>>().into_iter();
-    all.retain(|_| keep.next() == Some(true));
-    // We only look while we have a child, so an empty list means that `hidepid` hides it.
-    (!all.is_empty()).then_some(all)
+    if depth == Depth::Deep
+        && let Some(status) = Status::read(&thread.pid)
+    {
+        (process.masks, process.naps) = (Some(status.masks()), status.naps());
+    }
+    // Whoever may see the descriptors may also see what the thread waits for.
+    let seen = as_owner_if_denied(thread.pid, &mut || {
+        process.has_socket = descriptors.add(index, thread.pid)?;
+        if process.is_asleep() {
+            process.state = State::Sleeping(procfs::wait_of(thread.pid));
+        }
+        Ok(())
+    });
+    if seen == Err(nix::errno::Errno::EACCES) || !is_shown {
+        descriptors.add_unreadable(index);
+        process.has_socket = true;
+    }
+    Some(process)
+}
+
+fn live_thread(pid: i32) -> Option<Stat> {
+    let mut found = None;
+    let _ = procfs::each_number(&format!("/proc/{pid}/task"), &mut |_, thread| {
+        found = Stat::read(thread as i32).filter(|stat| stat.state.is_some());
+        found.is_none()
+    });
+    found
+}
+
+/// What drainit can learn about a child without `/proc`.
+fn hidden(child: Pid, own_pid: i32) -> Stat {
+    Stat {
+        pid: child.raw(),
+        name: Vec::new(),
+        ended: !children::is_alive(child),
+        state: Some(State::Hidden),
+        parent: own_pid,
+        group: children::group_of(child).map_or(0, Pid::raw),
+        started: 0,
+        has_execed: true,
+        masks: Masks::default(),
+    }
 }

@@ -19,3 +19,11 @@ pub fn close_activation_sockets(count: u16) {
         unsafe { libc::close(fd) };
     }
 }
+
+/// Closes stdout and stderr, so that whoever reads them sees an end of file.
+pub fn close_outputs() {
+    for fd in [libc::STDOUT_FILENO, libc::STDERR_FILENO] {
+        // SAFETY: no value owns them, and later calls on them fail with EBADF.
+        unsafe { libc::close(fd) };
+    }
+}

@@ -9,7 +9,7 @@ pub mod fork;
 pub mod heap;
 mod interrupt;
 pub mod last_resort;
-pub mod net;
+mod other_user;
 pub mod output;
 pub mod pipes;
 pub mod procfs;

@@ -1,156 +1,236 @@
-//! Which pipes other processes have on their standard descriptors.
+//! Which pipes other processes have open.
+//!
+//! `stat` on a descriptor's file would hang with that file's server, and PID 1 with it. So files
+//! are told apart by their links in `/proc`, which the kernel answers from memory.
 
-use std::ffi::OsString;
-use std::os::fd::{AsFd, AsRawFd};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 
 use nix::errno::Errno;
-use nix::fcntl::{OFlag, open, readlink};
+use nix::fcntl::{OFlag, open};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use nix::sys::stat::{FileStat, Mode, fstat, stat};
-use nix::unistd::{Gid, Uid, geteuid, setfsgid, setfsuid};
+use nix::sys::stat::Mode;
 
-use super::descriptors::{STDERR, STDIN, STDOUT};
-use super::signals;
-use crate::process::{Input, Pid, PipeId, Process};
-use crate::signal::Signal;
+use super::other_user::as_owner_if_denied;
+use super::procfs;
+use crate::snapshot::{Pipe, PipeEnd, PipeId, Process, digest, sort_by_key};
 
-/// A pipe that a descendant reads.
-struct Pipe {
-    input: Input,
-    /// What a descriptor's link in `/proc` says. Outputs are recognised by it, since `stat` on a
-    /// log file could hang with its file server.
-    link: OsString,
-    /// It has a writer that no descendant's stdout or stderr has accounted for yet.
-    has_writer: bool,
+/// Shells put pipes on low descriptors. A server's thousands of connections come after them.
+const MOST_DESCRIPTORS: u32 = 256;
+/// Stands for drainit where an index of a descendant would be.
+const OWN: usize = usize::MAX;
+
+/// The descriptors that may be pipes.
+#[derive(Default)]
+pub struct Descriptors {
+    all: Vec<Descriptor>,
+    /// The processes whose descriptors drainit may not see.
+    unreadable: Vec<usize>,
 }
 
-/// Sets `input` and, if anybody has one, `outputs`.
-pub fn fill_in(processes: &mut [Process]) {
-    let own_stdin = fstat(STDIN).ok().and_then(pipe_id);
-    let mut pipes: Vec<Pipe> = Vec::new();
-    for process in processes.iter_mut() {
-        let pipe = inspect(process.pid, 0, &|path| examine(path, own_stdin))
-            .ok()
-            .flatten();
-        process.input = pipe.as_ref().map(|pipe| pipe.input);
-        pipes.extend(pipe.filter(|new| pipes.iter().all(|known| known.link != new.link)));
-    }
-    if pipes.is_empty() {
-        return;
+#[derive(Clone, Copy)]
+struct Descriptor {
+    file: PipeId,
+    has_path: bool,
+    process: usize,
+    thread: i32,
+    fd: u32,
+}
+
+impl Descriptors {
+    /// Adds those of `thread`, and says whether it has a socket, or may have.
+    pub fn add(&mut self, process: usize, thread: i32) -> nix::Result<bool> {
+        let (mut has_socket, mut result) = (false, Ok(()));
+        procfs::each_number(&format!("/proc/{thread}/fd"), &mut |folder, fd| {
+            if fd >= MOST_DESCRIPTORS && process != OWN {
+                has_socket = true;
+                return false;
+            }
+            match procfs::link(folder, fd, &mut [0; 256]) {
+                Ok(link) if link.starts_with(b"socket:") => has_socket = true,
+                Ok(b"/dev/null") => {}
+                Ok(link @ ([b'/', ..] | [b'p', b'i', b'p', b'e', b':', ..])) => {
+                    self.all.push(Descriptor {
+                        // A script may remove its named pipe while that is in use.
+                        file: digest(link.strip_suffix(b" (deleted)").unwrap_or(link)),
+                        has_path: link.starts_with(b"/"),
+                        process,
+                        thread,
+                        fd,
+                    })
+                }
+                Err(Errno::EACCES) => result = Err(Errno::EACCES),
+                Ok(_) | Err(_) => {}
+            }
+            result.is_ok()
+        })?;
+        result.map(|()| has_socket)
     }
 
-    let mut unreadable = Vec::new();
-    for process in processes {
-        let links = [1, 2].map(|fd| inspect(process.pid, fd, &|path| readlink(path)));
-        for pipe in pipes
-            .iter_mut()
-            .filter(|pipe| links.iter().flatten().any(|link| *link == pipe.link))
-        {
-            process.outputs.push(pipe.input.pipe);
-
-            pipe.has_writer = false;
-        }
-        if links.contains(&Err(Errno::EACCES)) {
-            unreadable.push(process);
-        }
+    pub fn add_unreadable(&mut self, process: usize) {
+        self.unreadable.push(process);
     }
-    // A server that drops root by itself hides its descriptors from anybody without CAP_SYS_PTRACE.
-    // It is taken for the writer of each pipe that has one and shows none.
-    for process in unreadable {
-        process.outputs.extend(
-            pipes
+
+    /// The pipes that one of `processes` reads.
+    pub fn into_pipes(mut self, processes: &[Process]) -> Vec<Pipe> {
+        let _ = self.add(OWN, nix::unistd::getpid().as_raw());
+        let mut order = (self.all.iter().map(|one| one.file).zip(0..)).collect();
+        sort_by_key(&mut order);
+        let files = order.chunk_by(|one, other| one.0 == other.0);
+        let pipes = files.filter_map(|file| {
+            let holders = file.iter().filter_map(|&(_, index)| self.all.get(index));
+            self.pipe(&holders.copied().collect::<Vec<_>>(), processes)
+        });
+        pipes.collect()
+    }
+
+    /// `holders` are the descriptors that lead to one file.
+    fn pipe(&self, holders: &[Descriptor], processes: &[Process]) -> Option<Pipe> {
+        let first = holders.first().filter(|first| first.process != OWN)?;
+        let is_own =
+            |fds: &[u32]| (holders.iter()).any(|one| one.process == OWN && fds.contains(&one.fd));
+        let is_alone = holders.iter().all(|one| one.process == first.process);
+        // What a process has to itself, on a descriptor of its own choice, is a file that it works
+        // on or a pipe to its own threads.
+        if is_own(&[0]) || (is_alone && first.fd > 1) {
+            return None;
+        }
+        let mut ends: Vec<PipeEnd> = (holders.iter().filter(|one| one.process != OWN))
+            .filter_map(|one| one.end())
+            .collect();
+        let is_own_output = is_own(&[1, 2]);
+        if !is_own_output && ends.iter().all(|end| end.writes) {
+            // The stages of a pipeline are siblings, so a hidden one may be this writer's reader.
+            let parent_of = |index: usize| processes.get(index).map(|process| process.parent);
+            let is_next = |&&other: &&usize| {
+                other > first.process && parent_of(other) == parent_of(first.process)
+            };
+            let reader = self
+                .unreadable
                 .iter()
-                .filter(|pipe| pipe.has_writer)
-                .map(|pipe| pipe.input.pipe),
-        );
-    }
-}
-
-/// Closes our own stdout or stderr if a descendant reads it and none writes to it, as after
-/// `exec > >(tee log); exec drainit app`. That reader is waiting for its end of file.
-pub fn release_own_outputs(processes: &[Process]) {
-    for fd in [STDOUT, STDERR] {
-        if let Some(pipe) = fstat(fd).ok().and_then(pipe_id)
-            && processes
-                .iter()
-                .any(|process| process.input.is_some_and(|input| input.pipe == pipe))
-            && processes
-                .iter()
-                .all(|process| !process.outputs.contains(&pipe))
-        {
-            let _ = nix::unistd::close(fd.as_raw_fd());
+                .find(is_next)
+                .filter(|_| first.fd == 1);
+            ends.extend(reader.map(|&process| PipeEnd::standard(process, 0)));
         }
-    }
-}
-
-/// Calls `look` with the path of descriptor `fd` of `pid`, if need be as that process's user.
-fn inspect<T>(pid: Pid, fd: u8, look: &dyn Fn(&str) -> nix::Result<T>) -> nix::Result<T> {
-    let path = format!("/proc/{pid}/fd/{fd}");
-    match look(&path) {
-        Err(Errno::EACCES) if geteuid().is_root() => {
-            let _disguise = Disguise::as_owner_of(pid)?;
-            look(&path)
+        if ends.iter().all(|end| end.writes) || (first.has_path && !first.is_named_pipe()) {
+            return None;
         }
-        result => result,
-    }
-}
-
-fn examine(path: &str, except: Option<PipeId>) -> nix::Result<Option<Pipe>> {
-    let Some(pipe) = pipe_id(stat(path)?).filter(|&pipe| Some(pipe) != except) else {
-        return Ok(None);
-    };
-    let (mut unread, mut has_writer): (libc::c_int, bool) = (0, true);
-    let flags = OFlag::O_RDONLY | OFlag::O_NONBLOCK | OFlag::O_NOCTTY | OFlag::O_CLOEXEC;
-    if let Ok(reader) = open(path, flags, Mode::empty()) {
-        // SAFETY: FIONREAD writes one int.
-        unsafe { libc::ioctl(reader.as_raw_fd(), libc::FIONREAD, &raw mut unread) };
-        // Asked for no event, poll reports only a hang-up.
-        has_writer = poll(
-            &mut [PollFd::new(reader.as_fd(), PollFlags::empty())],
-            PollTimeout::ZERO,
-        ) != Ok(1);
-    }
-    let input = Input {
-        pipe,
-        unread_bytes: usize::try_from(unread).unwrap_or(0),
-    };
-    Ok(Some(Pipe {
-        input,
-        link: readlink(path)?,
-        has_writer,
-    }))
-}
-
-fn pipe_id(file: FileStat) -> Option<PipeId> {
-    (file.st_mode & libc::S_IFMT == libc::S_IFIFO).then_some((file.st_dev, file.st_ino))
-}
-
-/// While it lives, drainit reaches files as another user.
-///
-/// A container's root lacks CAP_SYS_PTRACE, so it may not see the descriptors of `gosu app`.
-struct Disguise {
-    user: Uid,
-    group: Gid,
-    /// The kernel clears this at every change of user.
-    parent_death: Option<Signal>,
-}
-
-impl Disguise {
-    fn as_owner_of(pid: Pid) -> nix::Result<Self> {
-        let owner = stat(format!("/proc/{pid}").as_str())?;
-        let parent_death = signals::parent_death_signal();
-        Ok(Self {
-            group: setfsgid(owner.st_gid.into()),
-            user: setfsuid(owner.st_uid.into()),
-            parent_death,
+        let (unread_bytes, has_writer) = backlog((first.thread, first.fd));
+        if has_writer && !is_own_output && !ends.iter().any(|end| end.writes) {
+            // A server that drops root by itself hides its descriptors from everybody. It is taken
+            // for the writer of each pipe that has one and shows none.
+            let guesses = self.unreadable.iter();
+            ends.extend(guesses.map(|&process| PipeEnd::standard(process, 1)));
+        }
+        Some(Pipe {
+            id: first.file,
+            is_named: first.has_path,
+            unread_bytes,
+            is_own_output,
+            is_held: holders.iter().any(|one| one.process == OWN && one.fd > 2),
+            ends,
+            handle: (first.thread, first.fd),
         })
     }
 }
 
-impl Drop for Disguise {
-    fn drop(&mut self) {
-        setfsuid(self.user);
-        setfsgid(self.group);
-        let _ = self.parent_death.map(signals::set_parent_death_signal);
+impl Descriptor {
+    fn path(self) -> String {
+        format!("/proc/{}/fd/{}", self.thread, self.fd)
     }
+
+    fn end(self) -> Option<PipeEnd> {
+        if self.fd <= 2 {
+            return Some(PipeEnd::standard(self.process, self.fd));
+        }
+        let mut flags = None;
+        let _ = as_owner_if_denied(self.thread, &mut || {
+            flags = procfs::open_flags(self.thread, self.fd);
+            flags.map(drop).ok_or(Errno::EACCES)
+        });
+        Some(PipeEnd {
+            process: self.process,
+            fd: self.fd,
+            writes: flags?.intersects(OFlag::O_WRONLY | OFlag::O_RDWR),
+            survives_exec: !flags?.contains(OFlag::O_CLOEXEC),
+        })
+    }
+
+    /// DONT_SYNC makes NFS and FUSE answer from their caches, and a file's type is always cached.
+    fn is_named_pipe(self) -> bool {
+        const AT_STATX_DONT_SYNC: libc::c_int = 0x4000;
+        const STATX_TYPE: libc::c_uint = 1;
+        let path = self.path() + "\0";
+        // A `struct statx` has 256 bytes, and its 16-bit mode at byte 28.
+        let mut answer = MaybeUninit::<[u16; 128]>::zeroed();
+        let _ = as_owner_if_denied(self.thread, &mut || {
+            let (path, answer) = (path.as_ptr(), answer.as_mut_ptr());
+            // SAFETY: the path ends with a NUL, and the buffer has the size that the call writes.
+            let result = unsafe {
+                libc::syscall(
+                    libc::SYS_statx,
+                    libc::AT_FDCWD,
+                    path,
+                    AT_STATX_DONT_SYNC,
+                    STATX_TYPE,
+                    answer,
+                )
+            };
+            Errno::result(result).map(drop)
+        });
+        // SAFETY: it was zeroed, and any bytes are valid numbers.
+        let mode = unsafe { answer.assume_init_ref() }.get(14).copied();
+        mode.is_some_and(|mode| libc::mode_t::from(mode) & libc::S_IFMT == libc::S_IFIFO)
+    }
+}
+
+/// How many bytes wait in a pipe, and whether anybody has it open for writing.
+fn backlog(handle: (i32, u32)) -> (usize, bool) {
+    let Ok(reader) = reopen(handle, OFlag::O_RDONLY) else {
+        return (0, true);
+    };
+    let mut unread: libc::c_int = 0;
+    // SAFETY: FIONREAD writes one int.
+    unsafe { libc::ioctl(reader.as_raw_fd(), libc::FIONREAD, &raw mut unread) };
+    // Asked for no event, poll reports only a hang-up.
+    let mut watched = [PollFd::new(reader.as_fd(), PollFlags::empty())];
+    let has_writer = poll(&mut watched, PollTimeout::ZERO) != Ok(1);
+    (usize::try_from(unread).unwrap_or(0), has_writer)
+}
+
+/// Opens a pipe for writing. While that lasts, its readers see no end of file.
+pub fn hold_open(handle: (i32, u32)) -> nix::Result<OwnedFd> {
+    let writer = reopen(handle, OFlag::O_WRONLY)?;
+    // If stderr is closed, the writer may have its number, and log lines would go into the pipe.
+    // A clone never has a standard descriptor's number.
+    writer.try_clone().map_err(|_| Errno::EMFILE)
+}
+
+/// It takes two steps, because the process and its pipe may belong to different users.
+fn reopen((thread, fd): (i32, u32), access: OFlag) -> nix::Result<OwnedFd> {
+    let open_as_owner = |path: String, flags: OFlag| {
+        let mut file = Err(Errno::EACCES);
+        as_owner_if_denied(thread, &mut || {
+            file = Ok(open(
+                path.as_str(),
+                flags | OFlag::O_CLOEXEC,
+                Mode::empty(),
+            )?);
+            Ok(())
+        })?;
+        file
+    };
+    let place = open_as_owner(format!("/proc/{thread}/fd/{fd}"), OFlag::O_PATH)?;
+    // The process may have put another file on that descriptor since the look.
+    let own = Descriptor {
+        file: 0,
+        has_path: true,
+        process: OWN,
+        thread: nix::unistd::getpid().as_raw(),
+        fd: place.as_raw_fd() as u32,
+    };
+    if !own.is_named_pipe() {
+        return Err(Errno::ENOENT);
+    }
+    open_as_owner(own.path(), access | OFlag::O_NONBLOCK | OFlag::O_NOCTTY)
 }

@@ -1,17 +1,24 @@
 //! Reading `/proc`. A process may vanish at any moment, so every answer is optional.
 
 use std::fmt::{self, Display, Formatter};
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 
+use nix::errno::Errno;
 use nix::fcntl::{OFlag, open};
 use nix::sys::stat::Mode;
 
 use crate::process::Pid;
-use crate::signal::{Signal, SignalSet};
-use crate::text::{Escaped, decimal, split_once};
+use crate::signal::SignalSet;
+use crate::snapshot::{Label, Masks, State, Wait};
+use crate::text::{decimal, split_once};
 
 /// The contents of `/proc/PROCESS/FILE`.
 pub fn read(process: &dyn Display, file: &str) -> Option<Vec<u8>> {
+    read_start(process, file, usize::MAX)
+}
+
+/// Like [`read`], but it stops once it has `enough` bytes.
+pub fn read_start(process: &dyn Display, file: &str, enough: usize) -> Option<Vec<u8>> {
     let path = format!("/proc/{process}/{file}");
     let fd = open(
         path.as_str(),
@@ -20,57 +27,129 @@ pub fn read(process: &dyn Display, file: &str) -> Option<Vec<u8>> {
     )
     .ok()?;
     let mut contents = Vec::new();
-    let mut buffer = [0; 1024];
+    let mut buffer = [0; 2048];
     loop {
         let length = nix::unistd::read(&fd, &mut buffer).ok()?;
         contents.extend_from_slice(buffer.get(..length)?);
-        if length < buffer.len() {
+        if length < buffer.len() || contents.len() >= enough {
             return Some(contents);
         }
     }
 }
 
-/// Every visible process. The kernel lists them in ascending order.
-pub fn pids() -> Option<Vec<i32>> {
-    // `read_dir` would start libc's allocator, which costs more than the listing.
+/// Shows `visit` each entry of a folder that is named by a number, for as long as it answers true.
+/// `read_dir` would start libc's allocator, which costs more than the listing.
+pub fn each_number(path: &str, visit: &mut dyn FnMut(&OwnedFd, u32) -> bool) -> nix::Result<()> {
     let flags = OFlag::O_RDONLY | OFlag::O_DIRECTORY | OFlag::O_CLOEXEC;
-    let folder = open(c"/proc", flags, Mode::empty()).ok()?;
-    let (mut pids, mut buffer) = (Vec::new(), [0u8; 4096]);
+    let folder = open(path, flags, Mode::empty())?;
+    let mut buffer = [0u8; 2048];
     loop {
         let (fd, room) = (folder.as_raw_fd(), buffer.len());
         // SAFETY: the buffer has the size given.
         let length = unsafe { libc::syscall(libc::SYS_getdents64, fd, buffer.as_mut_ptr(), room) };
-        let mut entries = buffer.get(..usize::try_from(length).ok()?)?;
+        let mut entries = (buffer.get(..Errno::result(length)? as usize)).unwrap_or_default();
         if entries.is_empty() {
-            break;
+            return Ok(());
         }
         // A `linux_dirent64` has its length at byte 16, and its name from byte 19.
         while let Some(&[low, high]) = entries.get(16..18) {
-            let (entry, rest) = entries.split_at_checked(u16::from_ne_bytes([low, high]).into())?;
-            pids.extend(decimal::<i32>(split_once(entry.get(19..)?, 0)?.0));
-            entries = rest;
+            let length = u16::from_ne_bytes([low, high]).into();
+            let (name, _) =
+                (entries.get(19..length).and_then(|it| split_once(it, 0))).ok_or(Errno::EIO)?;
+            if decimal(name).is_some_and(|number| !visit(&folder, number)) {
+                return Ok(());
+            }
+            entries = entries.get(length..).unwrap_or_default();
         }
     }
-    Some(pids)
 }
 
-/// Whether `/proc` is there and numbers processes as our own PID namespace does.
-pub fn is_usable() -> bool {
-    let own_pid = nix::unistd::getpid().as_raw();
-    read(&"self", "status").is_some_and(|status| {
-        // In the /proc of an outer namespace, NSpid has one number for each level.
-        field(&status, "NSpid:")
-            .or_else(|| field(&status, "Pid:"))
-            .and_then(decimal)
-            == Some(own_pid)
-    })
+/// What descriptor `fd` leads to, cut to fit `buffer`. `folder` is a process's `fd` folder.
+/// It never touches the file's own file system, so a stalled mount cannot block it.
+pub fn link<'a>(folder: &OwnedFd, fd: u32, buffer: &'a mut [u8]) -> nix::Result<&'a [u8]> {
+    let name = format!("{fd}\0");
+    let (folder, room) = (folder.as_raw_fd(), buffer.len());
+    // SAFETY: the name ends with a NUL, and the buffer has the size given.
+    let length = unsafe {
+        libc::readlinkat(
+            folder,
+            name.as_ptr().cast(),
+            buffer.as_mut_ptr().cast(),
+            room,
+        )
+    };
+    Ok((buffer.get(..Errno::result(length)? as usize)).unwrap_or_default())
 }
 
-fn field<'a>(status: &'a [u8], label: &str) -> Option<&'a [u8]> {
-    let mut lines = status.split(|&byte| byte == b'\n');
-    lines
-        .find_map(|line| line.strip_prefix(label.as_bytes()))
-        .map(<[u8]>::trim_ascii)
+/// Every visible process. The kernel lists them in ascending order.
+pub fn pids() -> Option<Vec<i32>> {
+    first_pids(usize::MAX)
+}
+
+/// The `count` visible processes with the lowest ids.
+pub fn first_pids(count: usize) -> Option<Vec<i32>> {
+    let mut pids = Vec::new();
+    let listed = each_number("/proc", &mut |_, pid| {
+        pids.push(pid as i32);
+        pids.len() < count
+    });
+    listed.ok().map(|()| pids)
+}
+
+/// Our own status, if `/proc` is there and numbers processes as our own PID namespace does.
+pub fn own_status() -> Option<Status> {
+    let status = Status::read(&"self")?;
+    // In the /proc of an outer namespace, NSpid has one number for each level.
+    let pid = status.field("NSpid:").or_else(|| status.field("Pid:"));
+    (decimal(pid?) == Some(nix::unistd::getpid().as_raw())).then_some(status)
+}
+
+/// What `/proc/PID/status` says.
+pub struct Status(Vec<u8>);
+
+impl Status {
+    pub fn read(process: &dyn Display) -> Option<Self> {
+        read(process, "status").map(Self)
+    }
+
+    pub fn masks(&self) -> Masks {
+        let mask = |label| self.bits(label, 4);
+        Masks {
+            blocked: SignalSet(mask("SigBlk:")),
+            ignored: SignalSet(mask("SigIgn:")),
+            caught: SignalSet(mask("SigCgt:")),
+            // What `kill` sends is pending for the whole process, not for one thread.
+            pending: SignalSet(mask("SigPnd:") | mask("ShdPnd:")),
+        }
+    }
+
+    pub fn naps(&self) -> u64 {
+        (self.field("voluntary_ctxt_switches:").and_then(decimal)).unwrap_or(0)
+    }
+
+    /// A field in octal or hexadecimal.
+    fn bits(&self, label: &str, per_digit: u32) -> u64 {
+        let digits = self.field(label).unwrap_or_default().iter();
+        let digits = digits.filter_map(|&digit| char::from(digit).to_digit(16));
+        digits.fold(0, |bits, digit| {
+            bits.wrapping_shl(per_digit) | u64::from(digit)
+        })
+    }
+
+    fn field(&self, label: &str) -> Option<&[u8]> {
+        let mut lines = self.0.split(|&byte| byte == b'\n');
+        lines
+            .find_map(|line| line.strip_prefix(label.as_bytes()))
+            .map(<[u8]>::trim_ascii)
+    }
+}
+
+/// How a thread has opened its descriptor `fd`.
+pub fn open_flags(thread: i32, fd: u32) -> Option<OFlag> {
+    let lines = Status(read(&thread, &format!("fdinfo/{fd}"))?);
+    Some(OFlag::from_bits_retain(
+        lines.bits("flags:", 3) as libc::c_int
+    ))
 }
 
 /// The time since boot in the unit of [`Stat::started`], a hundredth of a second.
@@ -81,12 +160,22 @@ pub fn uptime() -> Option<u64> {
     decimal(&digits)
 }
 
+/// What a sleeping thread waits for, by the kernel function that it sleeps in.
+pub fn wait_of(thread: i32) -> Wait {
+    let function = read(&thread, "wchan").unwrap_or_default();
+    // The compiler may have added a suffix, as in `do_sigtimedwait.isra.0`.
+    match function.split(|&byte| byte == b'.').next() {
+        Some(b"do_wait") => Wait::Child,
+        Some(b"do_sigtimedwait") => Wait::Signal,
+        Some(b"hrtimer_nanosleep" | b"do_nanosleep") => Wait::Timer,
+        Some(_) | None => Wait::Other,
+    }
+}
+
 /// The name of a process in our PID namespace.
 pub fn name(pid: i32) -> Option<Vec<u8>> {
-    is_usable()
-        .then(|| Stat::read(pid))
-        .flatten()
-        .map(|stat| stat.name)
+    own_status()?;
+    Stat::read(pid).map(|stat| stat.name)
 }
 
 /// Shows a process by name and id. It reads `/proc` only when it is shown.
@@ -94,10 +183,7 @@ pub struct Named(pub Pid);
 
 impl Display for Named {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        match name(self.0.raw()) {
-            Some(name) => write!(f, "{} (pid {})", Escaped(&name), self.0),
-            None => write!(f, "pid {}", self.0),
-        }
+        Label(&name(self.0.raw()).unwrap_or_default(), self.0).fmt(f)
     }
 }
 
@@ -108,13 +194,14 @@ pub struct Stat {
     pub name: Vec<u8>,
     /// A zombie with no thread left.
     pub ended: bool,
-    /// It is not waiting for an event.
-    pub busy: bool,
+    /// `None` once the main thread has exited.
+    pub state: Option<State>,
     pub parent: i32,
     pub group: i32,
     pub started: u64,
-    /// Blocked, ignored and caught signals, up to 31.
-    masks: [SignalSet; 3],
+    pub has_execed: bool,
+    /// Up to signal 31, and without the pending ones.
+    pub masks: Masks,
 }
 
 impl Stat {
@@ -123,47 +210,50 @@ impl Stat {
     }
 
     fn parse(pid: i32, line: &[u8]) -> Option<Self> {
+        const PF_FORKNOEXEC: u64 = 0x40;
         // The name is in parentheses, and may itself hold any byte.
         let (_, rest) = split_once(line, b'(')?;
         let (name, rest) = rest.split_at_checked(rest.iter().rposition(|&byte| byte == b')')?)?;
         // Numbered as in proc(5), where the name is field 2.
-        let field = |number: usize| {
-            rest.split(|&byte| byte == b' ')
-                .nth(number.saturating_sub(2))
+        let mut fields = [rest; 35];
+        for (slot, field) in (fields.iter_mut().skip(2)).zip(rest.split(|&byte| byte == b' ')) {
+            *slot = field;
+        }
+        let number = |index: usize| decimal::<u64>(fields.get(index)?);
+        let state = match *fields.get(3)? {
+            b"Z" | b"X" => None,
+            b"R" => Some(State::Running),
+            b"D" => Some(State::Disk),
+            b"T" | b"t" => Some(State::Paused),
+            _ => Some(State::Sleeping(Wait::Other)),
         };
-        let mask = |number: usize| field(number).and_then(decimal).map(SignalSet);
         Some(Self {
             pid,
             name: name.to_vec(),
-            ended: matches!(field(3)?, b"Z" | b"X") && matches!(field(20)?, b"0" | b"1"),
-            busy: matches!(field(3)?, b"R" | b"D"),
-            parent: decimal(field(4)?)?,
-            group: decimal(field(5)?)?,
-            started: decimal(field(22)?)?,
-            masks: [mask(32)?, mask(33)?, mask(34)?],
+            ended: state.is_none() && number(20)? <= 1,
+            state,
+            parent: number(4)? as i32,
+            group: number(5)? as i32,
+            started: number(22)?,
+            has_execed: number(9)? & PF_FORKNOEXEC == 0,
+            masks: Masks {
+                blocked: SignalSet(number(32)?),
+                ignored: SignalSet(number(33)?),
+                caught: SignalSet(number(34)?),
+                pending: SignalSet::EMPTY,
+            },
         })
-    }
-
-    /// Whether `signal` would have no effect on this process.
-    pub fn ignores(&self, signal: Signal) -> bool {
-        if signal.number() > 31 {
-            let ignored = read(&self.pid, "status").and_then(|status| {
-                u64::from_str_radix(str::from_utf8(field(&status, "SigIgn:")?).ok()?, 16).ok()
-            });
-            return SignalSet(ignored.unwrap_or(0)).contains(signal);
-        }
-        let [blocked, ignored, caught] = self.masks.map(|mask| mask.contains(signal));
-        ignored || (signal.is_ignored_by_default() && !caught && !blocked)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::signal::Signal;
 
     fn stat(name: &str, state: char, threads: u8) -> Stat {
         let line = format!(
-            "7 ({name}) {state} 3 5 5 0 -1 4194304 1 0 0 0 0 0 0 0 20 0 {threads} 0 999 1 1 1 1 1 1 0 0 0 0 6 16384 0 0\n"
+            "7 ({name}) {state} 3 5 5 0 -1 4194368 1 0 0 0 0 0 0 0 20 0 {threads} 0 999 1 1 1 1 1 1 0 0 0 0 6 16384 0 0\n"
         );
         Stat::parse(7, line.as_bytes()).unwrap()
     }
@@ -176,6 +266,8 @@ mod tests {
             (stat.ended, stat.parent, stat.group, stat.started),
             (false, 3, 5, 999)
         );
+        assert!(!stat.has_execed);
+        assert_eq!(stat.masks.caught, SignalSet::of(&[Signal::TERM]));
     }
 
     #[test]
@@ -185,18 +277,11 @@ mod tests {
     }
 
     #[test]
-    fn ignoring_covers_the_default_action() {
-        let stat = stat("job", 'S', 1);
-        let signals = [
-            Signal::INT,
-            Signal::QUIT,
-            Signal::WINCH,
-            Signal::TERM,
-            Signal::PIPE,
-        ];
-        assert_eq!(
-            signals.map(|signal| stat.ignores(signal)),
-            [true, true, true, false, false]
-        );
+    fn a_signal_is_pending_for_a_thread_or_for_the_process() {
+        let text = "SigPnd:\t0000000000000002\nShdPnd:\t8000000000004000\n\
+                    nonvoluntary_ctxt_switches:\t9\nvoluntary_ctxt_switches:\t4\n";
+        let status = Status(text.into());
+        assert_eq!(status.masks().pending.0, 0x8000_0000_0000_4002);
+        assert_eq!(status.naps(), 4);
     }
 }

@@ -24,7 +24,7 @@ fn a_leftover_that_stays_is_killed_at_the_timeout() {
     assert_eq!(container.wait(), 0);
     assert_contains(
         &container.output(),
-        "(--leftover-timeout 0.2s): actor (pid 3)\n",
+        "(--leftover-timeout 0.2s): actor (pid 3) [",
     );
 }
 

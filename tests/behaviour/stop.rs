@@ -12,10 +12,8 @@ fn exec_form() {
         assert_eq!(container.name(), "drainit:run");
         container.signal(signal);
         app.finish(signal, code);
-        assert_eq!(
-            (container.wait(), container.output()),
-            (code, String::new())
-        );
+        assert_eq!(container.wait(), code);
+        assert_eq!(container.output().lines().count(), usize::from(code != 0));
     }
 }
 
@@ -162,7 +160,7 @@ fn a_slow_stop_is_explained() {
     let app = container.actor("app");
     container.signal(TERM);
     container.wait_for_output(
-        "warning: still waiting 5s after SIGTERM for actor (pid 2) which ignores SIGTERM\n",
+        "warning: still waiting 5s after SIGTERM for actor (pid 2) which ignores SIGTERM [asleep]; set --stop-signal",
     );
     app.exit(0);
     assert_eq!(container.wait(), 0);

@@ -1,77 +1,109 @@
 //! The stop sequence, as a pure state machine: `(state, now, event) -> actions`.
 //!
 //! ```text
-//! run --stop request--> drain --delay and hook done--> stop --no process left--> exit
-//!  |                                                    ^  \--deadline--> kill --> exit
-//!  \-------------- the command ends by itself ----------/
+//! run --stop request--> drain --floor, hook and traffic over--> stop --no process left--> exit
+//!  |                                                             ^  \--deadline--> kill --> exit
+//!  \------------------- the command ends by itself -------------/
 //! ```
 //!
-//! It does no I/O and reads no clock. The driver performs each action in order, and answers
-//! [`Action::Scan`] and [`Action::StartHook`] before it does anything else.
+//! It does no I/O and reads no clock. The driver performs each action in order, and feeds the
+//! answer to one back before it performs the next.
+//!
+//! Each look during the stop goes through the same steps:
+//!
+//! | Step | Module |
+//! |---|---|
+//! | Who is what | [`classify`] |
+//! | What is known from before | [`ledger`] |
+//! | Whose signal is held back | [`readers`] |
+//! | Who is due a signal, and why | [`scope`] |
+//! | In which order | [`delivery`] |
 
+mod classify;
 mod command;
-mod notice;
+mod delivery;
+mod drain;
+mod hook;
+mod kill;
+mod ledger;
+mod memory;
 pub mod outcome;
 mod policy;
 mod protocol;
 mod readers;
-mod roster;
+mod round;
+mod scope;
 mod stop;
 #[cfg(test)]
 mod tests;
 mod verdict;
+mod wording;
 
 use std::time::Duration;
 
 use crate::phase::Phase;
 use crate::process::{Pid, Status};
 use crate::signal::{Received, Signal, SignalSet};
+use crate::snapshot::Depth;
+use crate::text::Seconds;
 use command::Command;
-pub use notice::Notice;
+use drain::Drain;
+use hook::Hook;
+use kill::Kill;
+use outcome::{DrainEnd, Outcome};
 pub use policy::{Leftovers, Policy, Scope};
-pub use protocol::{Action, Event, Scan, Target, Time};
-use stop::{Limit, SCAN_PERIOD, Stop};
-use verdict::Verdict;
-
-/// How long to wait for killed processes. It leaves time to be gone within a second.
-const KILL_PATIENCE: Duration = Duration::from_millis(800);
+use protocol::Actions;
+pub use protocol::{
+    Action, Alarm, Ending, Event, Look, Order, Purpose, Reason, Target, Time, Timer,
+};
+use stop::{Context, Progress, Stop};
+use verdict::Judge;
 
 pub struct Shutdown<'a> {
     policy: &'a Policy,
     command: Command,
-    /// The hook, until it has ended or been killed.
-    hook: Option<Pid>,
-    /// The group of the hook, whose members never affect the exit code.
-    hook_group: Option<Pid>,
-    /// When the first stop request came.
-    requested: Option<Time>,
+    hook: Hook,
+    /// The first stop request, and when it came.
+    request: Option<(Signal, Time)>,
+    drained: Option<(Duration, DrainEnd)>,
     stage: Stage,
-    verdict: Verdict,
-    /// A child has ended since the last scan.
-    scan_is_stale: bool,
-    actions: Vec<Action>,
+    judge: Judge,
+    may_pause: bool,
+    /// The warnings of the verdict have been given.
+    has_spoken: bool,
+    actions: Actions,
 }
 
 enum Stage {
     Run,
-    Drain { since: Time, signal: Signal },
-    Stop(Stop),
-    Kill { until: Time, next_scan: Time },
+    Drain(Drain),
+    Stop(Box<Stop>),
+    Kill(Box<Stop>, Kill),
 }
 
 impl<'a> Shutdown<'a> {
-    pub fn new(policy: &'a Policy, command: Pid) -> Self {
+    /// `may_pause` is false where the kernel would hang up on a paused process when its script ends.
+    pub fn new(policy: &'a Policy, command: Pid, may_pause: bool, is_verbose: bool) -> Self {
         Self {
             policy,
             command: Command::new(command),
-            hook: None,
-            hook_group: None,
-            requested: None,
+            hook: Hook::None,
+            request: None,
+            drained: None,
             stage: Stage::Run,
-            verdict: Verdict::default(),
-            scan_is_stale: false,
-            actions: Vec::new(),
+            judge: Judge::default(),
+            may_pause,
+            has_spoken: false,
+            actions: Actions {
+                list: Vec::new(),
+                is_verbose,
+            },
         }
+    }
+
+    /// The stop request that has been handled, if there was one.
+    pub fn request(&self) -> Option<Signal> {
+        self.request.map(|(signal, _)| signal)
     }
 
     /// Whether a stop request has been handled, or is among the `pending` signals.
@@ -79,251 +111,405 @@ impl<'a> Shutdown<'a> {
         let mut rewritten = pending
             .iter()
             .filter_map(|signal| self.policy.rewrite(signal));
-        self.requested.is_some() || rewritten.any(|signal| self.policy.stop_on.contains(signal))
+        self.request.is_some() || rewritten.any(|signal| self.policy.stop_on.contains(signal))
     }
 
-    /// When [`Event::Tick`] is next due. Never, while the application runs.
-    pub fn next_tick(&self) -> Option<Time> {
+    /// Whether the end of a child other than the command could matter.
+    pub fn minds_other_children(&self) -> bool {
+        !matches!(self.stage, Stage::Run) || self.command.has_ended()
+    }
+
+    /// When [`Event::Timer`] is next due. Never, while the application runs.
+    pub fn next_alarm(&self) -> Option<Alarm> {
         match &self.stage {
             Stage::Run => None,
-            Stage::Drain { since, .. } => Some(self.policy.drain_end(*since, self.hook.is_some())),
-            Stage::Stop(stop) => Some(stop.next_scan),
-            Stage::Kill { until, next_scan } => Some(*until.min(next_scan)),
+            Stage::Drain(drain) => drain.next_alarm(self.policy),
+            Stage::Stop(stop) => Some(stop.alarm),
+            Stage::Kill(_, kill) => Some(kill.next_alarm()),
         }
     }
 
     pub fn step(&mut self, now: Time, event: Event) -> Vec<Action> {
         match event {
             Event::Signal(received) => self.on_signal(now, received),
-            Event::HookStarted(pid) => (self.hook, self.hook_group) = (Some(pid), Some(pid)),
+            Event::Timer(timer) => self.on_timer(now, timer),
             Event::CommandPaused => self.command.on_paused(now, &mut self.actions),
             Event::CommandEnded {
-                status,
+                ending,
                 others_alive,
-            } => self.on_command_ended(now, status, others_alive),
-            Event::ChildEnded { pid, group, status } => self.on_child_ended(pid, group, status),
-            Event::Reaped { children_left } => self.on_reaped(now, children_left),
-            Event::Scanned(scan) => self.on_scan(now, &scan),
-            Event::Tick => self.on_tick(now),
+            } => self.on_command_ended(now, ending, others_alive),
+            Event::ChildEnded { ending, group } => self.on_child_ended(now, ending, group),
+            Event::Reaped { any_left } => self.on_reaped(now, any_left),
+            Event::HookStarted(pid) => self.hook = Hook::Running(pid),
+            Event::Looked(Purpose::Stop, look) => self.on_look(now, look),
+            Event::Looked(Purpose::Forward(signal, value), look) => {
+                self.forward_to_handlers(now, signal, value, look)
+            }
+            Event::Traffic(traffic, period) => {
+                if let Stage::Drain(drain) = &mut self.stage {
+                    let end = drain.on_traffic(
+                        now,
+                        (traffic, period),
+                        self.hook.is_running(),
+                        self.policy,
+                        &mut self.actions,
+                    );
+                    self.end_drain_if(now, end);
+                }
+            }
+            Event::Requests(requests) => self
+                .stage
+                .stop()
+                .into_iter()
+                .for_each(|stop| stop.on_requests(&requests)),
+            Event::Connections(connections) => match &mut self.stage {
+                Stage::Stop(stop) => stop.warn_of_slowness(
+                    &connections,
+                    self.request.map(|(_, at)| at),
+                    self.policy.scope,
+                    &mut self.actions,
+                ),
+                Stage::Kill(_, kill) => kill.note_connections(connections),
+                Stage::Run | Stage::Drain(_) => {}
+            },
+            Event::CannotHold(pipe) => self
+                .stage
+                .stop()
+                .into_iter()
+                .for_each(|stop| stop.on_cannot_hold(pipe, now, &mut self.actions)),
+            Event::Denied(pid) => match &mut self.stage {
+                Stage::Kill(_, kill) => kill.note_denied(pid),
+                Stage::Run | Stage::Drain(_) | Stage::Stop(_) => {}
+            },
         }
-        std::mem::take(&mut self.actions)
+        let actions = std::mem::take(&mut self.actions.list);
+        for action in &actions {
+            if let Action::Send(order) = action
+                && order.is_stop_signal()
+            {
+                self.judge.sent.insert(order.signal);
+            }
+        }
+        actions
     }
 
     fn on_signal(&mut self, now: Time, received: Received) {
         let Some(signal) = self.policy.rewrite(received.signal) else {
             return;
         };
+        let has_ended = self.command.has_ended();
         // A typed signal comes to us only when we could not lend the application the terminal.
-        let typed = received.typed && self.policy.typed_signals_go_to_group && !self.command.ended;
+        let typed = received.typed && self.policy.typed_signals_go_to_group && !has_ended;
         if self.policy.stop_on.contains(signal) && !typed {
-            self.on_stop_request(now, signal);
+            return self.on_stop_request(now, signal);
+        }
+        self.command.note(now, signal, received);
+        let to_group = typed || self.policy.forwards_to_group;
+        let seeks_handlers = (self.policy.scope == Scope::App && !to_group)
+            || (self.policy.leftovers == Leftovers::Wait && has_ended);
+        // Pausing and continuing are for the job as a whole, and need no handler.
+        if seeks_handlers && !signal.is_job_control() && signal != Signal::CONT {
+            let depth = if signal.is_beyond_stat() {
+                Depth::Deep
+            } else {
+                Depth::Plain
+            };
+            self.actions.push(Action::Look(
+                Purpose::Forward(signal, received.value),
+                depth,
+            ));
         } else {
-            let to_group = typed || self.policy.forwards_to_group;
             self.command
                 .forward(now, to_group, signal, received.value, &mut self.actions);
         }
     }
 
+    fn forward_to_handlers(&mut self, now: Time, signal: Signal, value: Option<usize>, look: Look) {
+        let command = (!self.command.has_ended()).then_some(self.command.pid);
+        let tree = classify::classify(look.snapshot.unwrap_or_default(), command, None, signal);
+        let handlers = scope::handlers(&tree, signal);
+        if handlers.iter().all(|handler| handler.is_command) {
+            return self
+                .command
+                .forward(now, false, signal, value, &mut self.actions);
+        }
+        for handler in handlers {
+            self.actions.push(Action::Send(Order {
+                target: Target::Process(handler.pid()),
+                signal,
+                value,
+                reason: Reason::Handler,
+            }));
+        }
+    }
+
     fn on_stop_request(&mut self, now: Time, request: Signal) {
         let signal = self.policy.stop_signal.unwrap_or(request);
-        let is_first = self.requested.is_none();
-        self.requested.get_or_insert(now);
+        let is_first = self.request.is_none();
+        self.request.get_or_insert((request, now));
+        let is_serving = !self.command.has_ended() || self.waits_for_leftovers();
         match &mut self.stage {
-            Stage::Run if self.policy.drains() && !self.command.ended => {
-                self.stage = Stage::Drain { since: now, signal };
+            Stage::Run if self.policy.drains() && is_serving => {
                 self.actions.push(Action::Publish(Phase::Drain));
-                let (delay, hook) = (self.policy.drain_delay, self.policy.has_hook);
-                self.report(Notice::DrainBegins {
+                self.stage = Stage::Drain(Drain::begin(
+                    now,
                     request,
-                    delay,
-                    hook,
-                });
-                self.actions.extend(hook.then_some(Action::StartHook));
+                    signal,
+                    self.policy,
+                    &mut self.actions,
+                ));
             }
             Stage::Run => self.begin_stop(now, signal),
             Stage::Stop(stop) => {
                 // The first request only replaces the deadline: leftovers have had their signal.
                 stop.repeat = (!is_first).then_some(signal);
-                self.advance(now);
+                stop.hurry();
             }
-            Stage::Drain { .. } | Stage::Kill { .. } => {}
+            Stage::Drain(_) | Stage::Kill(..) => {}
         }
     }
 
-    fn on_command_ended(&mut self, now: Time, status: Status, others_alive: bool) {
-        self.command.ended = true;
-        self.verdict.command_ended(status);
-        if !others_alive || self.policy.leftovers == Leftovers::Abandon {
+    fn on_timer(&mut self, now: Time, timer: Timer) {
+        let hook_runs = self.hook.is_running();
+        let end = match (&mut self.stage, timer) {
+            (Stage::Run, _) => None,
+            (Stage::Drain(drain), Timer::DrainFloor) => {
+                drain.reconsider(DrainEnd::Delay, hook_runs, &mut self.actions)
+            }
+            (Stage::Drain(drain), Timer::DrainCeiling) => {
+                Some(drain.on_ceiling(self.policy, &mut self.actions))
+            }
+            (Stage::Drain(drain), _) => {
+                drain.reconsider(DrainEnd::Quiet, hook_runs, &mut self.actions)
+            }
+            (Stage::Kill(..), Timer::GiveUp) => {
+                self.warn_of_kill();
+                self.actions
+                    .warn("exiting although some processes are still there".into());
+                return self.exit(now);
+            }
+            (Stage::Stop(stop) | Stage::Kill(stop, _), _) => {
+                let look = stop.look();
+                self.warn_of_kill();
+                return self.actions.push(look);
+            }
+        };
+        self.end_drain_if(now, end);
+    }
+
+    /// Under `--leftovers wait`, what a command that succeeded has left is the application.
+    fn waits_for_leftovers(&self) -> bool {
+        self.policy.leftovers == Leftovers::Wait && self.command.status == Some(Status::Exited(0))
+    }
+
+    fn on_command_ended(&mut self, now: Time, ending: Ending, others_alive: bool) {
+        self.command.status = Some(ending.status);
+        if let Some(stop) = self.stage.stop() {
+            stop.ledger.note_end(ending.pid, ending.status);
+        }
+        self.judge.command_ended(ending, self.policy);
+        if self.policy.leftovers == Leftovers::Abandon {
             return;
         }
-        if let Status::Killed(signal) = status
-            && self.command.was_forwarded(signal)
-            && !self.policy.stop_on.contains(signal)
-        {
-            self.report(Notice::WrapperDied(signal));
+        let goes_on = others_alive && self.waits_for_leftovers();
+        let missed_drain = (self.request.is_none() && !goes_on)
+            .then(|| self.command.warning_of_missed_drain(now, self.policy));
+        let dead_wrapper = others_alive.then(|| self.command.warning_of_dead_wrapper(self.policy));
+        if let Some(warning) = missed_drain.flatten().or(dead_wrapper.flatten()) {
+            self.actions.warn(warning);
         }
         // The command is not reaped yet, so its group can still be signalled.
-        self.advance(now);
-    }
-
-    fn on_child_ended(&mut self, pid: Pid, group: Option<Pid>, status: Status) {
-        self.scan_is_stale = true;
-        if self.hook == Some(pid) {
-            self.hook = None;
-            self.report(Notice::HookEnded(status));
-        } else if self.is_stopping() && !self.is_of_hook(pid, group) {
-            self.verdict.other_ended(status);
-        }
-    }
-
-    fn on_reaped(&mut self, now: Time, children_left: bool) {
-        if !self.command.ended {
-            return;
-        }
-        if !children_left || self.policy.leftovers == Leftovers::Abandon {
-            self.exit(now);
-        } else if self.scan_is_stale || !self.is_stopping() {
-            self.advance(now);
-        }
-    }
-
-    fn on_tick(&mut self, now: Time) {
-        if matches!(self.stage, Stage::Kill { until, .. } if until <= now) {
-            self.report(Notice::GaveUp);
-            self.exit(now);
-        } else if self.next_tick().is_some_and(|due| due <= now) {
-            self.advance(now);
-        }
-    }
-
-    /// Begins the stop or, once it has begun, takes another look.
-    fn advance(&mut self, now: Time) {
         match &self.stage {
-            Stage::Run => self.begin_stop(now, self.policy.stop_signal.unwrap_or(Signal::TERM)),
-            Stage::Drain { signal, .. } => self.begin_stop(now, *signal),
-            Stage::Stop(stop) => self.actions.push(Action::Scan(stop.signal)),
-            Stage::Kill { .. } => self.actions.push(Action::Scan(Signal::KILL)),
+            _ if !others_alive => {}
+            Stage::Run | Stage::Drain(_) if goes_on => {}
+            Stage::Run | Stage::Drain(_) => self.stop_the_rest(now),
+            Stage::Stop(stop) => self.actions.push(stop.look()),
+            Stage::Kill(..) => {}
         }
+    }
+
+    fn on_child_ended(&mut self, now: Time, ending: Ending, group: Option<Pid>) {
+        let hook_ran = self.hook.is_running();
+        let is_of_hook = self.hook.on_child_ended(&ending, group, &mut self.actions);
+        let fails_the_job = self.waits_for_leftovers() && !is_of_hook && ending.status.code() != 0;
+        match &mut self.stage {
+            Stage::Run | Stage::Drain(_) if fails_the_job => {
+                self.judge.other_ended(ending, None);
+                self.stop_the_rest(now);
+            }
+            Stage::Drain(drain) if hook_ran && !self.hook.is_running() => {
+                let end = drain.reconsider(DrainEnd::Hook, false, &mut self.actions);
+                self.end_drain_if(now, end);
+            }
+            Stage::Run | Stage::Drain(_) => {}
+            Stage::Stop(stop) | Stage::Kill(stop, _) => {
+                let member = stop.ledger.note_end(ending.pid, ending.status);
+                if !is_of_hook {
+                    self.judge.other_ended(ending, member);
+                }
+                stop.has_lost_child = true;
+            }
+        }
+    }
+
+    fn on_reaped(&mut self, now: Time, any_left: bool) {
+        let has_ended = self.command.has_ended();
+        let is_waiting = self.waits_for_leftovers();
+        match &mut self.stage {
+            _ if has_ended && (!any_left || self.policy.leftovers == Leftovers::Abandon) => {
+                self.exit(now)
+            }
+            // Somebody was adopted just after the command's end.
+            Stage::Run | Stage::Drain(_) if has_ended && !is_waiting => self.stop_the_rest(now),
+            Stage::Stop(stop) => stop.on_reaped(),
+            Stage::Run | Stage::Drain(_) | Stage::Kill(..) => {}
+        }
+    }
+
+    /// The application is over without a stop signal from us.
+    fn stop_the_rest(&mut self, now: Time) {
+        match self.stage {
+            Stage::Run => self.begin_stop(now, self.policy.stop_signal.unwrap_or(Signal::TERM)),
+            Stage::Drain(_) => self.end_drain_if(now, Some(DrainEnd::Command)),
+            Stage::Stop(_) | Stage::Kill(..) => {}
+        }
+    }
+
+    fn end_drain_if(&mut self, now: Time, end: Option<DrainEnd>) {
+        let (Stage::Drain(drain), Some(end)) = (&self.stage, end) else {
+            return;
+        };
+        let cause = match end {
+            DrainEnd::Command => "the command has ended",
+            DrainEnd::Timeout => "--drain-timeout is over",
+            DrainEnd::Grace | DrainEnd::Delay | DrainEnd::Hook | DrainEnd::Quiet => {
+                "the last 2s of --grace are the application's"
+            }
+        };
+        self.hook.kill(cause, &mut self.actions);
+        self.drained = Some(drain.end(now, end, &mut self.actions));
+        self.begin_stop(now, drain.signal);
     }
 
     fn begin_stop(&mut self, now: Time, signal: Signal) {
-        if let Some(hook) = self.hook.take() {
-            self.actions
-                .push(Action::send(Target::Group(hook), Signal::KILL));
-            self.report(Notice::HookKilled {
-                command_ended: self.command.ended,
-            });
-        }
-        self.report_drain_end(now);
-        self.stage = Stage::Stop(Stop::new(now, signal));
-        self.verdict.stopping_with(signal);
-        self.actions
-            .extend([Action::Publish(Phase::Stop), Action::Scan(signal)]);
+        let stop = Stop::new(now, signal, self.request.is_none(), self.may_pause);
+        self.judge.sent.insert(signal);
+        self.actions.push(Action::Publish(Phase::Stop));
+        self.actions.push(stop.look());
+        self.stage = Stage::Stop(Box::new(stop));
     }
 
-    fn on_scan(&mut self, now: Time, scan: &Scan) {
-        self.scan_is_stale = false;
-        match &mut self.stage {
-            Stage::Run | Stage::Drain { .. } => {}
-            Stage::Stop(stop) => {
-                match stop.on_scan(now, scan, self.policy, &self.command, self.requested) {
-                    Ok(orders) => {
-                        let warning = stop.warning(now, scan);
-                        for (target, signal) in orders {
-                            self.verdict.stopping_with(signal);
-                            // CONT discards a pending job-control signal, so it goes before one.
-                            let pair =
-                                if [Signal::TSTP, Signal::TTIN, Signal::TTOU].contains(&signal) {
-                                    [Signal::CONT, signal]
-                                } else {
-                                    [signal, Signal::CONT]
-                                };
-                            self.actions
-                                .extend(pair.map(|signal| Action::send(target, signal)));
-                        }
-                        self.actions.extend(warning.map(Action::Report));
-                    }
-                    Err(limit) => {
-                        self.stage = Stage::Kill {
-                            until: now.saturating_add(KILL_PATIENCE),
-                            next_scan: now,
-                        };
-                        self.on_scan(now, scan);
-                        self.account_for_kill(limit, scan);
-                    }
-                }
-            }
-            Stage::Kill { next_scan, .. } => {
-                *next_scan = now.saturating_add(SCAN_PERIOD);
-                let group = scan
-                    .group_is_ours
-                    .then_some(Target::Group(self.command.pid));
-                let each = scan
-                    .processes
-                    .iter()
-                    .flatten()
-                    .map(|process| Target::Process(process.pid));
-                self.actions.extend(
-                    group
-                        .into_iter()
-                        .chain(each)
-                        .map(|target| Action::send(target, Signal::KILL)),
-                );
-            }
+    fn on_look(&mut self, now: Time, look: Look) {
+        for process in look
+            .snapshot
+            .iter()
+            .flat_map(|snapshot| &snapshot.processes)
+        {
+            self.hook.on_process_seen(process.pid);
         }
-    }
-
-    fn account_for_kill(&mut self, limit: Limit, scan: &Scan) {
-        let victims = scan.processes.as_ref();
-        if victims.is_some_and(Vec::is_empty) {
-            return;
-        }
-        let notice = Notice::Killed {
-            limit,
-            processes: victims.cloned(),
+        let context = Context {
+            now,
+            policy: self.policy,
+            command: &self.command,
+            requested: self.request.map(|(_, at)| at),
         };
-        if victims.is_none_or(|all| all.iter().any(|one| !self.is_of_hook(one.pid, one.group))) {
-            self.verdict.killed_at_deadline();
-            // When the command ended by itself, its own log tells the story.
-            self.actions
-                .extend(self.requested.map(|_| Action::Explain(notice.clone())));
+        let group_is_ours = look.group_is_ours;
+        self.stage = match std::mem::replace(&mut self.stage, Stage::Run) {
+            Stage::Stop(mut stop) => match stop.on_look(look, context, &mut self.actions) {
+                Progress::GoesOn => Stage::Stop(stop),
+                Progress::OutOfTime(limit) => {
+                    let kill =
+                        Kill::begin(&mut stop, limit, group_is_ours, context, &mut self.actions);
+                    self.stage = Stage::Kill(stop, kill);
+                    return;
+                }
+            },
+            Stage::Kill(mut stop, mut kill) => {
+                kill.on_look(&mut stop, look, context, &mut self.actions);
+                Stage::Kill(stop, kill)
+            }
+            stage @ (Stage::Run | Stage::Drain(_)) => stage,
+        };
+        let Some(stop) = self.stage.stop() else {
+            return;
+        };
+        if let Some(warning) = stop.ledger.early_kill.take() {
+            self.judge.killed(warning, false);
         }
-        self.report(notice);
+        if stop.readers.wait_for_own_outputs(&stop.ledger.tree) && self.command.has_ended() {
+            stop.readers.outputs_are_closed = true;
+            let outcome = self.conclude(now);
+            self.actions.push(Action::CloseOutputs(outcome));
+        }
+    }
+
+    fn warn_of_kill(&mut self) {
+        let Stage::Kill(stop, kill) = &mut self.stage else {
+            return;
+        };
+        let Some((warning, victims)) = kill.take_warning(stop, self.policy.scope) else {
+            return;
+        };
+        if stop.is_blind
+            || victims
+                .iter()
+                .any(|it| !self.hook.includes(it.pid(), it.process.group))
+        {
+            self.judge.killed(warning.clone(), true);
+            // When the command ended by itself, its own log tells the story.
+            if self.request.is_some() {
+                self.actions.push(Action::Explain(warning.clone()));
+            }
+        }
+        self.actions.warn(warning);
     }
 
     fn exit(&mut self, now: Time) {
-        self.report_drain_end(now);
-        if let Stage::Stop(stop) = &self.stage {
-            self.report(Notice::StopEnds {
-                took: now.saturating_sub(stop.since),
-            });
+        if let Stage::Drain(drain) = &self.stage {
+            self.drained = Some(drain.end(now, DrainEnd::Command, &mut self.actions));
         }
-        let code = self.verdict.code(self.requested.is_some());
-        self.actions.push(Action::Exit(self.policy.exit_code(code)));
-    }
-
-    fn report_drain_end(&mut self, now: Time) {
-        if let Stage::Drain { since, .. } = self.stage {
-            self.report(Notice::DrainEnds {
-                took: now.saturating_sub(since),
-                command_ended: self.command.ended,
-            });
+        self.warn_of_kill();
+        let outcome = self.conclude(now);
+        if let (Stage::Stop(_), Some(took)) = (&self.stage, outcome.stop) {
+            (self.actions).debug(format_args!(
+                "no process is left; the stop took {}",
+                Seconds(took)
+            ));
         }
+        self.actions.push(Action::Exit(outcome));
     }
 
-    fn is_stopping(&self) -> bool {
-        match self.stage {
-            Stage::Run | Stage::Drain { .. } => false,
-            Stage::Stop(_) | Stage::Kill { .. } => true,
+    /// The outcome as it stands. Its warnings are given the first time.
+    fn conclude(&mut self, now: Time) -> Outcome {
+        let stop = self.stage.stop().map(|stop| &*stop);
+        let (members, more_processes) = stop.map(|stop| stop.ledger.seen()).unwrap_or_default();
+        let outcome = Outcome {
+            request: self.request.map(|(signal, _)| signal),
+            signal: stop.map(|stop| stop.signal),
+            drain: self.drained,
+            stop: stop.map(|stop| now.saturating_sub(stop.since)),
+            more_processes,
+            ..Outcome::default()
+        };
+        let is_for_leftovers = stop.is_some_and(|stop| stop.is_for_leftovers);
+        let judgement = self
+            .judge
+            .judge(outcome, &members, is_for_leftovers, self.policy);
+        if !std::mem::replace(&mut self.has_spoken, true) {
+            judgement
+                .warnings
+                .into_iter()
+                .for_each(|warning| self.actions.warn(warning));
         }
+        judgement.outcome
     }
+}
 
-    fn is_of_hook(&self, pid: Pid, group: Option<Pid>) -> bool {
-        self.hook_group
-            .is_some_and(|hook| hook == pid || Some(hook) == group)
-    }
-
-    fn report(&mut self, notice: Notice) {
-        self.actions.push(Action::Report(notice));
+impl Stage {
+    fn stop(&mut self) -> Option<&mut Stop> {
+        match self {
+            Self::Stop(stop) | Self::Kill(stop, _) => Some(stop),
+            Self::Run | Self::Drain(_) => None,
+        }
     }
 }

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use super::Time;
 use crate::signal::{Signal, SignalSet};
 
 /// Who gets the stop signal first.
@@ -71,29 +70,6 @@ impl Policy {
     /// after its preStop hook.
     pub const RESERVE: Duration = Duration::from_secs(2);
 
-    /// tini's way: forward every signal, but for those that tini leaves alone.
-    pub fn tini() -> Self {
-        use Signal as S;
-        let dropped = [
-            S::FPE,
-            S::ILL,
-            S::SEGV,
-            S::BUS,
-            S::ABRT,
-            S::TRAP,
-            S::SYS,
-            S::TTIN,
-            S::TTOU,
-        ];
-        Self {
-            leftovers: Leftovers::Abandon,
-            typed_signals_go_to_group: false,
-            stop_on: SignalSet::EMPTY,
-            rewrites: dropped.map(|signal| (signal, None)).into(),
-            ..Self::default()
-        }
-    }
-
     pub fn drains(&self) -> bool {
         self.has_hook || !self.drain_delay.is_zero() || self.drain_timeout.is_some()
     }
@@ -111,16 +87,5 @@ impl Policy {
         } else {
             code
         }
-    }
-
-    pub(super) fn drain_end(&self, request: Time, hook_runs: bool) -> Time {
-        let longest = self
-            .grace
-            .map_or(Duration::MAX, |grace| grace.saturating_sub(Self::RESERVE));
-        request.saturating_add(if hook_runs {
-            longest
-        } else {
-            self.drain_delay.min(longest)
-        })
     }
 }

@@ -1,79 +1,200 @@
-//! Who writes to whose stdin.
+//! Readers go last, and none sees an end of file that drainit's signal caused.
+//!
+//! A signal to the `tee` of `app | tee log` would kill the application with SIGPIPE, so a reader's
+//! signal is held back while anything writes to it. But `dump | upload` looks the same, and there an
+//! end of file would publish half a backup. So drainit keeps a cut pipe open itself, and the reader
+//! gets the stop signal in its place. Only a reader that is plainly a log's gets the end of file.
 
-use crate::process::{PipeId, Process};
+use super::classify::{Member, Role, Stream, Tree, programs};
+use super::memory::Hold;
+use super::protocol::{Action, Reason};
+use super::round::{REACTION, Round, SETTLE};
+use crate::signal::Signal;
+use crate::snapshot::{PipeId, Reaction, State, Wait};
 
-/// The pipes between some processes, which are known by their index.
-pub struct Plumbing<'a> {
-    processes: &'a [Process],
-    /// Both sorted by pipe.
-    writers: Vec<(PipeId, usize)>,
-    readers: Vec<(PipeId, usize)>,
+#[derive(Default)]
+pub struct Readers {
+    /// The pipes that drainit keeps open, in the order of their ids.
+    held_pipes: Vec<PipeId>,
+    pub outputs_are_closed: bool,
 }
 
-impl<'a> Plumbing<'a> {
-    pub fn new(processes: &'a [Process]) -> Self {
-        let (mut writers, mut readers) = (Vec::new(), Vec::new());
-        for (index, process) in processes.iter().enumerate() {
-            writers.extend(process.outputs.iter().map(|&pipe| (pipe, index)));
-            readers.extend(process.input.map(|input| (input.pipe, index)));
-        }
-        writers.sort_unstable();
-        readers.sort_unstable();
-        Self {
-            processes,
-            writers,
-            readers,
-        }
+impl Tree {
+    pub fn unread_by(&self, member: &Member) -> usize {
+        (self.inputs_of(member)).fold(0, |sum, stream| sum.saturating_add(stream.unread_bytes))
     }
 
-    /// The processes that `reader` has to outlive. A writer that it feeds in turn does not count,
-    /// or each would wait for the other.
-    pub fn writers_to(&self, reader: usize) -> impl Iterator<Item = usize> {
-        let input = self.processes.get(reader).and_then(|process| process.input);
-        let writers = input.map_or(&[][..], |input| on_pipe(&self.writers, input.pipe));
-        let fed = if writers.is_empty() {
-            Vec::new()
-        } else {
-            self.fed_by(reader)
-        };
-        writers
+    fn could_be_committed(&self, stream: &Stream) -> bool {
+        let mut readers = stream
+            .readers
             .iter()
-            .map(|&(_, writer)| writer)
-            .filter(move |writer| !fed.contains(writer))
-    }
-
-    /// `source`, and everybody whom its output reaches.
-    fn fed_by(&self, source: usize) -> Vec<usize> {
-        reachable(source, &|index| {
-            let outputs = self
-                .processes
-                .get(index)
-                .into_iter()
-                .flat_map(|process| &process.outputs);
-            outputs
-                .flat_map(|&pipe| on_pipe(&self.readers, pipe))
-                .map(|&(_, reader)| reader)
-                .collect()
-        })
+            .filter_map(|&reader| self.members.get(reader));
+        readers.any(|reader| stream.may_be_committed_by(reader))
     }
 }
 
-/// `start`, and every node that a path leads to.
-pub fn reachable(start: usize, neighbours: &dyn Fn(usize) -> Vec<usize>) -> Vec<usize> {
-    let mut found = vec![start];
-    let mut unvisited = vec![start];
-    while let Some(node) = unvisited.pop() {
-        for neighbour in neighbours(node) {
-            if !found.contains(&neighbour) {
-                found.push(neighbour);
-                unvisited.push(neighbour);
+impl Readers {
+    fn holds(&self, stream: &Stream) -> bool {
+        self.held_pipes.binary_search(&stream.id).is_ok()
+    }
+
+    /// Holds back each reader while something writes to it, or its backlog shrinks.
+    pub fn update(&mut self, tree: &mut Tree, round: &mut Round<'_>) {
+        self.held_pipes.retain(|&id| {
+            let index = tree
+                .streams
+                .binary_search_by_key(&id, |stream| stream.id)
+                .ok();
+            let is_needed = index
+                .and_then(|index| tree.streams.get(index))
+                .is_some_and(|it| tree.could_be_committed(it));
+            if !is_needed {
+                round.actions.push(Action::ReleasePipe(id));
+            }
+            is_needed
+        });
+        for index in 0..tree.members.len() {
+            let Some(member) = tree.members.get(index) else {
+                continue;
+            };
+            let has_writer = tree.inputs_of(member).any(|stream| {
+                !stream.writers.is_empty()
+                    || (stream.is_own_output && !self.outputs_are_closed)
+                    // It gets its end of file once the others on its pipe have gone.
+                    || (self.holds(stream) && member.role != Role::Relay && !stream.may_be_committed_by(member))
+            });
+            let unread = tree.unread_by(member);
+            let renewed = Hold::ForBacklog {
+                until: round.after(SETTLE),
+                unread_bytes: unread,
+            };
+            let mut hold = match member.memory.hold {
+                _ if has_writer => Hold::ForWriter,
+                Hold::ForWriter => renewed,
+                Hold::ForBacklog { unread_bytes, .. } if unread < unread_bytes => renewed,
+                hold @ (Hold::ForBacklog { .. } | Hold::Free) => hold,
+            };
+            if matches!(hold, Hold::ForBacklog { until, .. } if round.has_passed(until)) {
+                hold = Hold::Free;
+            }
+            if hold != Hold::Free && !member.is_held() {
+                round.actions.debug(format_args!(
+                    "holding back {}: it reads a pipe that is in use",
+                    member.process
+                ));
+            }
+            if let Some(member) = tree.members.get_mut(index) {
+                member.memory.hold = hold;
             }
         }
     }
-    found
+
+    /// In every scope, the reader of a cut stream is stopped once it has read the rest: it waits
+    /// for an end of file that will not come, and its parent may be waiting for it.
+    pub fn stop_those_cut_off(&self, tree: &mut Tree, round: &mut Round<'_>) {
+        for index in 0..tree.members.len() {
+            let Some(member) = tree.members.get(index).filter(|member| !member.is_held()) else {
+                continue;
+            };
+            let is_cut_off =
+                (tree.inputs_of(member)).any(|it| self.holds(it) && it.may_be_committed_by(member));
+            let due = match (member.memory.reads_cut_data, member.role) {
+                _ if !is_cut_off => continue,
+                (true, _) if member.is_shell() => stop_cut_script(member, round),
+                (true, _) if member.is_signalled() => kill_if_it_reads_on(member, round),
+                // Its scope knows how to stop it with its children.
+                (_, Role::Script) => continue,
+                _ if member.is_signalled() => continue,
+                _ => Some(round.signal_for(member, Reason::InputEnded)),
+            };
+            if let Some(member) = tree.members.get_mut(index) {
+                member.due = due;
+            }
+        }
+    }
+
+    /// Keeps open every pipe that is cut if the members at `writers` end: their own, and those
+    /// further down the pipeline.
+    pub fn hold_pipes(&mut self, tree: &mut Tree, mut writers: Vec<usize>, round: &mut Round<'_>) {
+        let mut is_cut = vec![false; tree.streams.len()];
+        while let Some(writer) = writers.pop() {
+            for &index in tree
+                .members
+                .get(writer)
+                .into_iter()
+                .flat_map(|it| &it.outputs)
+            {
+                if let (Some(is_cut @ false), Some(stream)) =
+                    (is_cut.get_mut(index), tree.streams.get(index))
+                {
+                    *is_cut = true;
+                    writers.extend(&stream.readers);
+                }
+            }
+        }
+        for (stream, _) in tree
+            .streams
+            .iter()
+            .zip(is_cut)
+            .filter(|(_, is_cut)| *is_cut)
+        {
+            let place = self.held_pipes.binary_search(&stream.id);
+            let (Err(place), true) = (place, tree.could_be_committed(stream)) else {
+                continue;
+            };
+            self.held_pipes.insert(place, stream.id);
+            round
+                .actions
+                .push(Action::HoldPipe(stream.id, stream.handle));
+            for &reader in &stream.readers {
+                if let Some(reader) = tree.members.get_mut(reader) {
+                    reader.memory.reads_cut_data |= !stream.is_empty_by_design;
+                    round.actions.debug(format_args!(
+                        "keeping the pipe to {} open: its stream is cut",
+                        reader.process
+                    ));
+                }
+            }
+        }
+    }
+
+    /// Whether all that is left is readers of drainit's own stdout or stderr, as after
+    /// `exec > >(tee log); exec drainit app`. They are waiting for their end of file.
+    pub fn wait_for_own_outputs(&self, tree: &Tree) -> bool {
+        let mut roots = tree.members.iter().filter(|member| member.parent.is_none());
+        !self.outputs_are_closed
+            && tree
+                .streams
+                .iter()
+                .any(|stream| stream.is_own_output && stream.writers.is_empty())
+            && roots.all(|member| member.memory.hold == Hold::ForWriter)
+    }
 }
 
-fn on_pipe(ends: &[(PipeId, usize)], pipe: PipeId) -> &[(PipeId, usize)] {
-    let range = ends.partition_point(|end| end.0 < pipe)..ends.partition_point(|end| end.0 <= pipe);
-    ends.get(range).unwrap_or_default()
+/// A trap could return and let the script commit what it has read, so it gets only a moment. Where
+/// the trap would interrupt the shell's own `read`, the script would take that for the end of its input.
+fn stop_cut_script(script: &Member, round: &mut Round<'_>) -> Option<(Signal, Reason)> {
+    let would_go_on = script.process.reaction(Signal::TERM) == Reaction::Handles
+        && !script.has_children
+        && !programs::resumes_its_read(&script.process.command_line);
+    let signal = match script.memory.delivery {
+        None if !would_go_on => Signal::TERM,
+        Some(delivery) if !round.has_passed(round.wait_end(delivery.at, REACTION)) => return None,
+        None | Some(_) => Signal::KILL,
+    };
+    Some((signal, Reason::CutScript))
+}
+
+/// One that is visibly busy with something else is flushing, and has the whole grace period.
+fn kill_if_it_reads_on(reader: &Member, round: &mut Round<'_>) -> Option<(Signal, Reason)> {
+    let patience = reader
+        .memory
+        .delivery?
+        .at
+        .saturating_add(round.policy.leftover_timeout);
+    let may_be_reading = matches!(
+        reader.process.state,
+        State::Sleeping(Wait::Other) | State::Hidden
+    );
+    (round.has_passed(patience) && may_be_reading).then_some((Signal::KILL, Reason::ReadsOn))
 }

@@ -1,19 +1,34 @@
-//! The clocks of the stop phase.
+//! The stop: its clocks, and the steps that follow each look.
 
 use std::time::Duration;
 
+use super::classify::{Member, Role};
 use super::command::Command;
-use super::roster::{Orders, Roster, Round};
-use super::{Notice, Policy, Scan, Time};
+use super::ledger::Ledger;
+use super::protocol::{Action, Actions, Alarm, Look, Purpose, Reason, Target, Timer};
+use super::readers::Readers;
+use super::round::{Round, SETTLE};
+use super::scope::{self, Blind, Chooser};
+use super::wording::{MOST_NAMES, Stragglers};
+use super::{Policy, Scope, Time, delivery};
 use crate::signal::Signal;
+use crate::snapshot::{Depth, PipeId, Snapshot};
+use crate::text::Seconds;
+use crate::traffic::Connection;
 
 /// Adoption raises no signal, so the stop has to look for it.
-pub const SCAN_PERIOD: Duration = Duration::from_millis(100);
-/// How long leftovers may take to finish starting, and how often to look.
+const POLL_PERIOD: Duration = Duration::from_millis(100);
+/// While a shell is expected to react.
+const QUICK_PERIOD: Duration = Duration::from_millis(1);
+/// Looks come out of the application's CPU quota. So the time until the next is at least this many
+/// times the cost of the last: when one is urgent, when a child has ended, when somebody has yet to
+/// be signalled, and when there is nothing to do but wait.
+const REST_FACTORS: [u32; 4] = [2, 10, 40, 200];
+/// How long leftovers may take to finish starting.
 const START_PATIENCE: Duration = Duration::from_millis(250);
-const START_PERIOD: Duration = Duration::from_millis(5);
-/// When to say who is holding up the stop.
-const SLOW_STOP: Duration = Duration::from_secs(5);
+/// When to say who is holding up the stop: after the signal, or sooner if Docker's 10 s since the
+/// request are nearly over.
+const SLOW_STOP: (Duration, Duration) = (Duration::from_secs(5), Duration::from_secs(9));
 
 /// A time limit, by the option that sets it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,107 +37,363 @@ pub enum Limit {
     Leftover(Duration),
 }
 
+/// What the stop needs to know of the rest of the machine.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub now: Time,
+    pub policy: &'a Policy,
+    pub command: &'a Command,
+    /// When the first stop request came.
+    pub requested: Option<Time>,
+}
+
+/// How a look leaves the stop.
+pub enum Progress {
+    GoesOn,
+    OutOfTime(Limit),
+}
+
 pub struct Stop {
     pub since: Time,
     pub signal: Signal,
-    pub next_scan: Time,
-    /// A further stop request, waiting for the scan that shows who is left.
+    /// It began because the command ended, and not on a request.
+    pub is_for_leftovers: bool,
+    pub alarm: Alarm,
+    /// A further stop request, waiting for the look that shows who is left.
     pub repeat: Option<Signal>,
-    roster: Roster,
-    /// Since when there have been only processes that we cannot address.
-    helpless_since: Option<Time>,
-    warned: bool,
+    pub ledger: Ledger,
+    pub readers: Readers,
+    pub is_blind: bool,
+    /// A child has ended since the last look.
+    pub has_lost_child: bool,
+    chooser: Chooser,
+    blind: Blind,
+    /// The first signal has gone out.
+    has_begun: bool,
+    /// Since when there have been only processes that drainit cannot address.
+    unreachable_since: Option<Time>,
+    has_warned: bool,
+    /// When the last look was, and what it cost.
+    last_look: (Time, Duration),
 }
 
 impl Stop {
-    pub fn new(now: Time, signal: Signal) -> Self {
+    pub fn new(now: Time, signal: Signal, is_for_leftovers: bool, may_pause: bool) -> Self {
+        let mut chooser = Chooser::default();
+        chooser.traps.may_pause = may_pause;
         Self {
             since: now,
             signal,
-            next_scan: now,
+            is_for_leftovers,
+            alarm: Alarm {
+                at: now,
+                timer: Timer::Poll,
+            },
             repeat: None,
-            roster: Roster::default(),
-            helpless_since: None,
-            warned: false,
+            ledger: Ledger::default(),
+            readers: Readers::default(),
+            is_blind: false,
+            has_lost_child: false,
+            chooser,
+            blind: Blind::default(),
+            has_begun: false,
+            unreachable_since: None,
+            has_warned: false,
+            last_look: (now, Duration::ZERO),
         }
     }
 
-    /// The signals to send now, or the limit that has run out.
-    pub fn on_scan(
-        &mut self,
-        now: Time,
-        scan: &Scan,
-        policy: &Policy,
-        command: &Command,
-        requested: Option<Time>,
-    ) -> Result<Orders, Limit> {
-        let helpless = scan.processes.is_none() && !scan.group_is_ours;
-        self.helpless_since = helpless.then(|| self.helpless_since.unwrap_or(now));
-        let (deadline, limit) = self.deadline(policy, requested);
-        // However short the time, the stop signal comes before KILL.
-        if deadline <= now && self.roster.has_begun() {
-            return Err(limit);
+    pub fn look(&self) -> Action {
+        let is_deep =
+            self.signal.is_beyond_stat() || self.chooser.traps.needs_deep_look(&self.ledger.tree);
+        Action::Look(
+            Purpose::Stop,
+            if is_deep { Depth::Deep } else { Depth::Plain },
+        )
+    }
+
+    /// Brings the next look forward, as far as its cost allows.
+    pub fn hurry(&mut self) {
+        let [_, factor, ..] = REST_FACTORS;
+        self.alarm
+            .ring_by(self.rest_end(factor, Duration::ZERO), Timer::Poll);
+    }
+
+    pub fn on_reaped(&mut self) {
+        if std::mem::take(&mut self.has_lost_child) && self.has_work() {
+            self.hurry();
         }
-        // After `exec > >(tee log); echo why; exit 1`, tee may not yet look like a log reader.
-        let patience =
-            START_PATIENCE.min(policy.leftover_timeout.checked_div(2).unwrap_or_default());
-        let may_wait = requested.is_none()
-            && !self.roster.has_begun()
-            && now.saturating_sub(self.since) < patience;
-        if may_wait
-            && scan
+    }
+
+    /// Whether the end of a process could make somebody due a signal.
+    fn has_work(&self) -> bool {
+        let members = &self.ledger.tree.members;
+        let is_open = |it: &Member| {
+            it.memory.end.is_none() && (!it.is_signalled() || it.memory.may_lose_signal)
+        };
+        let is_gone = |it: &Member| it.memory.end.is_some();
+        members.iter().any(is_open)
+            || members.iter().all(is_gone)
+            || !self.ledger.tree.streams.is_empty()
+    }
+
+    fn rest_end(&self, factor: u32, at_least: Duration) -> Time {
+        let (at, cost) = self.last_look;
+        at.saturating_add(cost.saturating_mul(factor).max(at_least))
+    }
+
+    pub fn on_look(&mut self, look: Look, context: Context<'_>, actions: &mut Actions) -> Progress {
+        let now = context.now;
+        let is_unreachable = look.snapshot.is_none() && !look.group_is_ours;
+        self.unreachable_since = is_unreachable.then(|| self.unreachable_since.unwrap_or(now));
+        self.last_look = (now, look.cost);
+        if look.snapshot.is_none() && !self.is_blind {
+            actions.debug(format_args!("/proc does not show the application, so only the command and its group can be signalled"));
+        }
+        self.is_blind = look.snapshot.is_none();
+        let mut round = self.round(context, actions);
+        if self.leftovers_are_starting(look.snapshot.as_ref(), context, &mut round) {
+            round.look_soon();
+            self.alarm = round.alarm;
+            return Progress::GoesOn;
+        }
+        if let Some(snapshot) = look.snapshot {
+            self.take_in(snapshot, &mut round);
+        }
+        if let Some((deadline, limit)) = self.deadline(context) {
+            // However short the time, the stop signal comes before KILL.
+            if deadline <= now && self.has_begun {
+                self.chooser.traps.end(&mut self.ledger.tree, &mut round);
+                return Progress::OutOfTime(limit);
+            }
+            round.alarm.ring_by(deadline, Timer::Deadline);
+        }
+        if self.is_blind {
+            self.signal_blindly(look.group_is_ours, &mut round);
+        } else {
+            self.signal_by_name(context, &mut round);
+        }
+        if self.has_work() {
+            let [.., factor, _] = REST_FACTORS;
+            round
+                .alarm
+                .ring_by(self.rest_end(factor, POLL_PERIOD), Timer::Poll);
+        }
+        self.ask_about_slowness(context, &mut round);
+        self.alarm = round.alarm;
+        Progress::GoesOn
+    }
+
+    pub fn round<'a>(&self, context: Context<'a>, actions: &'a mut Actions) -> Round<'a> {
+        let [urgent, .., idle] = REST_FACTORS;
+        let grace = context.requested.zip(context.policy.grace);
+        Round {
+            now: context.now,
+            since: self.since,
+            deadline: self.deadline(context).map(|(deadline, _)| deadline),
+            grace_end: grace.map(|(request, grace)| request.saturating_add(grace)),
+            policy: context.policy,
+            signal: self.signal,
+            command: context.command.pid,
+            command_ended: context.command.has_ended(),
+            actions,
+            alarm: Alarm {
+                at: self.rest_end(idle, POLL_PERIOD),
+                timer: Timer::Poll,
+            },
+            soon: self.rest_end(urgent, QUICK_PERIOD),
+        }
+    }
+
+    /// After `exec > >(tee log); echo why; exit 1`, tee may not yet look like a log reader.
+    fn leftovers_are_starting(
+        &self,
+        snapshot: Option<&Snapshot>,
+        context: Context<'_>,
+        round: &mut Round<'_>,
+    ) -> bool {
+        context.requested.is_none()
+            && !self.ledger.has_looked
+            && snapshot.is_some_and(|snapshot| {
+                snapshot.processes.iter().any(|process| process.is_starting)
+            })
+            && !round.has_passed(round.wait_end(self.since, START_PATIENCE))
+    }
+
+    pub fn take_in(&mut self, snapshot: Snapshot, round: &mut Round<'_>) {
+        if !self.ledger.has_looked
+            && snapshot
                 .processes
                 .iter()
-                .flatten()
-                .any(|process| process.is_starting)
+                .any(|process| process.masks.is_none())
         {
-            self.next_scan = now.saturating_add(START_PERIOD);
-            return Ok(Orders::new());
+            round.actions.debug(format_args!(
+                "signal masks are unknown here, so any process may have a handler"
+            ));
         }
-        let round = Round {
-            now,
-            deadline,
-            policy,
-            signal: self.signal,
-            repeat: self.repeat.take(),
-            command: command.pid,
-            command_ended: command.ended,
+        self.ledger.update(snapshot, round);
+        self.readers.update(&mut self.ledger.tree, round);
+    }
+
+    fn signal_by_name(&mut self, context: Context<'_>, round: &mut Round<'_>) {
+        let tree = &mut self.ledger.tree;
+        self.chooser.choose(tree, context.command.forwarded, round);
+        self.readers.stop_those_cut_off(tree, round);
+        if let Some(signal) = self.repeat.filter(|_| self.has_begun) {
+            scope::repeat(tree, signal, round);
+        }
+        if delivery::deliver(&mut self.ledger, &mut self.readers, round) {
+            self.repeat = self.repeat.filter(|_| !self.has_begun);
+            self.has_begun = true;
+            if self.repeat.is_some() {
+                round.look_soon();
+            }
+            let mut others = self
+                .ledger
+                .tree
+                .members
+                .iter()
+                .filter(|member| !member.is_command);
+            self.blind.reached_others |= others.any(Member::is_signalled);
+        }
+        self.blind.reached_command |= self
+            .ledger
+            .tree
+            .members
+            .iter()
+            .any(|it| it.is_command && it.is_signalled());
+    }
+
+    fn signal_blindly(&mut self, group_is_ours: bool, round: &mut Round<'_>) {
+        self.chooser.traps.end(&mut self.ledger.tree, round);
+        self.has_begun = true;
+        let Some((target, signal, reason)) =
+            self.blind.choose(group_is_ours, self.repeat.take(), round)
+        else {
+            return;
         };
-        let orders = self.roster.orders(&round, scan);
-        self.next_scan = if self.roster.needs_confirmation() {
-            now
+        round.actions.send_and_wake(target, signal, reason);
+        self.ledger.note_blind_order(target, signal, round);
+    }
+
+    /// The pipe could not be kept open. Its readers go before its writers, which can cost a log
+    /// line, because the other order could publish half a stream.
+    pub fn on_cannot_hold(&mut self, id: PipeId, now: Time, actions: &mut Actions) {
+        let tree = &mut self.ledger.tree;
+        let stream = tree.streams.iter().find(|stream| stream.id == id);
+        for &reader in stream.into_iter().flat_map(|stream| &stream.readers) {
+            if let Some(reader) = tree
+                .members
+                .get_mut(reader)
+                .filter(|it| !it.is_signalled() && it.role != Role::Relay)
+            {
+                let signal = if reader.ignores(self.signal) {
+                    Signal::TERM
+                } else {
+                    self.signal
+                };
+                actions.send_and_wake(Target::Process(reader.pid()), signal, Reason::CannotHold);
+                reader.memory.note_sent(signal);
+                reader.memory.delivery = Some(reader.delivery(signal, now));
+            }
+        }
+    }
+
+    fn deadline(&self, context: Context<'_>) -> Option<(Time, Limit)> {
+        let policy = context.policy;
+        let timeout = policy.leftover_timeout;
+        let waits_since = if context.requested.is_some() {
+            self.unreachable_since
         } else {
-            deadline.min(now.saturating_add(SCAN_PERIOD))
+            Some(self.since)
         };
-        Ok(orders)
+        let by_timeout = waits_since
+            .map(|since| since.saturating_add(timeout))
+            .or(self.ledger.relaunch_deadline(timeout));
+        let by_grace = context.requested.zip(policy.grace);
+        let limits = [
+            by_grace.map(|(request, grace)| (request.saturating_add(grace), Limit::Grace(grace))),
+            by_timeout.map(|end| (end, Limit::Leftover(timeout))),
+        ];
+        limits.into_iter().flatten().min_by_key(|limit| limit.0)
     }
 
-    /// `Time::MAX` if there is none.
-    fn deadline(&self, policy: &Policy, requested: Option<Time>) -> (Time, Limit) {
-        let leftover = |since: Time| {
-            (
-                since.saturating_add(policy.leftover_timeout),
-                Limit::Leftover(policy.leftover_timeout),
-            )
-        };
-        let Some(request) = requested else {
-            return leftover(self.since);
-        };
-        let grace = policy.grace.unwrap_or(Duration::MAX);
-        let by_grace = (request.saturating_add(grace), Limit::Grace(grace));
-        self.helpless_since
-            .map(leftover)
-            .filter(|helpless| helpless.0 < by_grace.0)
-            .unwrap_or(by_grace)
+    fn slow_at(&self, requested: Option<Time>) -> Time {
+        let usual = self.since.saturating_add(SLOW_STOP.0);
+        let for_docker = requested.map(|request| request.saturating_add(SLOW_STOP.1));
+        // After a drain that leaves no time to speak of, the runtime must be a more patient one.
+        let for_docker = for_docker.filter(|&time| time >= self.since.saturating_add(SETTLE));
+        for_docker.map_or(usual, |time| time.min(usual))
     }
 
-    pub fn warning(&mut self, now: Time, scan: &Scan) -> Option<Notice> {
-        let is_due = !self.warned && now.saturating_sub(self.since) >= SLOW_STOP;
-        self.warned |= is_due;
-        is_due.then(|| Notice::StillThere {
-            after: SLOW_STOP,
+    fn ask_about_slowness(&mut self, context: Context<'_>, round: &mut Round<'_>) {
+        let due = self.slow_at(context.requested);
+        if self.has_warned {
+            return;
+        }
+        if due <= context.now {
+            self.has_warned = true;
+            round.actions.push(self.list_connections());
+        } else {
+            round.alarm.ring_by(due, Timer::SlowStop);
+        }
+    }
+
+    pub fn list_connections(&self) -> Action {
+        Action::ListConnections(
+            self.ledger
+                .tree
+                .pids()
+                .into_iter()
+                .take(MOST_NAMES)
+                .collect(),
+        )
+    }
+
+    pub fn warn_of_slowness(
+        &self,
+        connections: &[Connection],
+        requested: Option<Time>,
+        scope: Scope,
+        actions: &mut Actions,
+    ) {
+        let members = self.ledger.tree.members.iter().collect();
+        actions.warn(format!(
+            "still waiting {} after {} for {}",
+            Seconds(self.slow_at(requested).saturating_sub(self.since)),
+            self.signal,
+            self.stragglers(members, connections, scope)
+        ));
+    }
+
+    pub fn stragglers<'a>(
+        &self,
+        members: Vec<&'a Member>,
+        connections: &'a [Connection],
+        scope: Scope,
+    ) -> Stragglers<'a> {
+        Stragglers {
+            members: (!self.is_blind).then_some(members),
+            connections,
             signal: self.signal,
-            processes: scan.processes.clone(),
-        })
+            scope,
+        }
+    }
+
+    /// Notes who has a request in flight, just before the signal.
+    pub fn on_requests(&mut self, requests: &[Connection]) {
+        let now = self.last_look.0;
+        let tree = &mut self.ledger.tree;
+        for request in requests {
+            // Those that are being signalled already count as signalled now.
+            let owner = request.owner.and_then(|owner| tree.find_mut(owner));
+            if let Some(owner) = owner.filter(|it| it.memory.delivery.is_none_or(|it| it.at == now))
+            {
+                owner.memory.request = Some(request.description.clone());
+                // A server that handles the signal is seen asleep by then.
+                self.alarm
+                    .ring_by(now.saturating_add(super::ledger::WAKING_TIME), Timer::Poll);
+            }
+        }
     }
 }

@@ -56,6 +56,8 @@ pub fn launch(line: &str) -> Launch {
         .args(words)
         .current_dir(&folder)
         .env_clear()
+        // tests/run-emulated has qemu keep the numbers of the real-time signals.
+        .envs(std::env::vars().filter(|(name, _)| name == "QEMU_RTSIG_MAP"))
         .env("PATH", path)
         .env("TEST_FOLDER", &folder);
     let pid_file = folder.join("pid");

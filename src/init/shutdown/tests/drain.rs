@@ -18,7 +18,7 @@ fn no_timer_runs_while_the_application_does() {
     world.spawn(3, None, Dies);
     world.signal(HUP);
     world.end(3, 1);
-    assert_eq!(world.next_tick(), None);
+    assert_eq!(world.next_alarm(), None);
 }
 
 #[test]
@@ -156,13 +156,17 @@ fn a_typed_signal_goes_straight_to_the_group() {
         typed: true,
         sender: None,
     });
-    assert_eq!((world.got(3), world.next_tick()), (vec![(0, INT)], None));
+    assert_eq!((world.got(3), world.next_alarm()), (vec![(0, INT)], None));
 }
 
 #[test]
 fn tinis_way_wakes_a_paused_command_whichever_news_comes_first() {
     for paused_first in [true, false] {
-        let policy = Policy::tini();
+        let policy = Policy {
+            leftovers: Leftovers::Abandon,
+            stop_on: SignalSet::EMPTY,
+            ..policy()
+        };
         let mut world = World::new(&policy, Survives);
         let mut events = [
             Event::CommandPaused,
@@ -175,11 +179,13 @@ fn tinis_way_wakes_a_paused_command_whichever_news_comes_first() {
         ];
         events.rotate_left(usize::from(!paused_first));
         events.into_iter().for_each(|event| world.feed(event));
-        let command = Target::Process(Pid::new(COMMAND).unwrap());
-        assert_eq!(
-            world.actions,
-            [TERM, Signal::CONT].map(|signal| (ms(0), Action::send(command, signal)))
-        );
+        let sent = world.actions.iter().map(|(_, action)| match action {
+            Action::Send(order) => Some((order.target, order.signal)),
+            _ => None,
+        });
+        let expected =
+            [TERM, Signal::CONT].map(|signal| Some((Target::Process(pid(COMMAND)), signal)));
+        assert_eq!(sent.collect::<Vec<_>>(), expected);
     }
 }
 

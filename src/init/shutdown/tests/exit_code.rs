@@ -1,6 +1,5 @@
 //! The exit code.
 
-use super::world::Reaction;
 use super::*;
 
 fn code_after_term(success_codes: &[u8], command: Reaction, children: &[Reaction]) -> u8 {
@@ -94,5 +93,39 @@ fn what_the_hook_leaves_behind_never_changes_the_code() {
         world.signal(TERM);
         world.spawn(HOOK + 1, Some(HOOK), leftover);
         assert_eq!(world.finish().1, 0);
+    }
+}
+
+#[test]
+fn a_process_that_reuses_the_hooks_id_is_not_excused() {
+    let policy = Policy {
+        has_hook: true,
+        ..with_grace(10, policy())
+    };
+    let mut world = World::new(&policy, Flushes(100, 0));
+    world.hook = Some((secs(1), Status::Exited(0)));
+    world.signal(TERM);
+    world.pass(1_050);
+    world.spawn(HOOK, None, Survives).ends = Some((secs(2), Status::Exited(3)));
+    assert_eq!(world.finish(), (2_000, 3));
+}
+
+#[test]
+fn a_dying_shell_cannot_reap_an_instant_failure() {
+    for policy in every_scope() {
+        let policy = Policy {
+            success_codes: vec![143],
+            ..policy
+        };
+        let mut world = World::with_script(&policy, Dies);
+        world.process(COMMAND).dying_time = ms(3);
+        world.child(3, Dies).wrapping("sh inner").dying_time = ms(7);
+        world.spawn(4, Some(3), Flushes(0, 7));
+        world.signal(TERM);
+        assert_eq!(world.finish().1, 7);
+        assert_one_warning(
+            &world,
+            &["p4 (pid 4) exited with code 7, which sets the exit code"],
+        );
     }
 }

@@ -2,16 +2,9 @@
 
 use super::*;
 
-fn child_scope() -> Policy {
-    Policy {
-        scope: Scope::Child,
-        ..policy()
-    }
-}
-
 #[test]
 fn in_child_scope_each_generation_is_signalled_when_it_is_adopted() {
-    let policy = child_scope();
+    let policy = in_scope(Scope::Child);
     let mut world = World::new(&policy, Flushes(250, 0));
     world.child(3, Flushes(250, 0));
     world.spawn(4, Some(3), Flushes(250, 0));
@@ -25,7 +18,7 @@ fn in_child_scope_each_generation_is_signalled_when_it_is_adopted() {
 
 #[test]
 fn an_adoption_that_raises_no_signal_is_found_within_a_scan_period() {
-    let policy = child_scope();
+    let policy = in_scope(Scope::Child);
     let mut world = World::new(&policy, Dies);
     world.child(3, Survives);
     world.spawn(4, Some(3), Survives);
@@ -58,7 +51,7 @@ fn a_process_that_leaves_the_group_just_before_the_signal_still_gets_it() {
 
 #[test]
 fn a_job_that_ignores_the_stop_signal_gets_term() {
-    for policy in [policy(), child_scope()] {
+    for policy in [policy(), in_scope(Scope::Child)] {
         let mut world = World::new(&policy, Flushes(300, 0));
         world.child(3, Dies).ignoring(INT);
         world.signal(INT);
@@ -124,9 +117,12 @@ fn one_warning_names_who_holds_up_the_stop() {
     world.pass(60_000);
     assert_eq!(
         world.warnings(),
-        ["still waiting 5s after SIGTERM for p2 (pid 2), p3 (pid 3) which ignores SIGTERM"]
+        [
+            "still waiting 5s after SIGTERM for p2 (pid 2) [asleep], p3 (pid 3) which ignores SIGTERM [asleep]; \
+          set --stop-signal to one that it handles"
+        ]
     );
-    assert_eq!(world.exit, None);
+    assert!(world.exit.is_none());
 }
 
 #[test]
@@ -140,7 +136,7 @@ fn what_survives_kill_is_given_up_within_a_second() {
     assert_eq!(world.finish(), (3_800, 137));
     assert_eq!(
         world.warnings()[0],
-        "killed with SIGKILL at the deadline (--grace 3s): p2 (pid 2)"
+        "killed with SIGKILL at the deadline (--grace 3s): p2 (pid 2) [asleep]; if the work needs longer, raise --grace"
     );
 }
 
@@ -171,7 +167,7 @@ fn a_request_replaces_the_leftover_timeout_without_a_drain() {
 
 #[test]
 fn without_proc_the_group_is_awaited_and_the_rest_get_the_leftover_timeout() {
-    for policy in [policy(), child_scope()] {
+    for policy in every_scope() {
         let mut world = World::new(&policy, Dies);
         world.has_proc = false;
         world.child(3, Flushes(8_000, 0));
@@ -209,4 +205,138 @@ fn a_shell_and_job_that_both_ignore_the_signal_do_not_wait_for_each_other() {
         (world.got(COMMAND), world.got(3)),
         (vec![], vec![(4_000, TERM)])
     );
+}
+
+#[test]
+fn a_job_that_loses_the_signal_in_its_parents_trap_gets_it_again() {
+    for policy in every_scope() {
+        let mut world = World::with_script(
+            &policy,
+            Traps(Trap {
+                exits: true,
+                ..Trap::default()
+            }),
+        );
+        world.child(3, Dies).execs_at = ms(50);
+        world.signal(TERM);
+        assert_eq!(world.finish().1, 0);
+        assert!(world.got_once(3) <= 150);
+    }
+}
+
+#[test]
+fn a_handler_that_removes_itself_gets_no_second_signal() {
+    for policy in every_scope() {
+        let mut world = World::with_script(&policy, Dies);
+        world.child(3, Flushes(9_000, 0));
+        world.signal(TERM);
+        world.pass(10);
+        world.process(3).reaction = Dies;
+        assert_eq!(world.finish().1, 143);
+        world.got_once(3);
+    }
+}
+
+#[test]
+fn what_a_shell_forks_as_it_dies_is_no_clean_up() {
+    for policy in every_scope() {
+        let mut world = World::with_script(&policy, Dies);
+        world.process(COMMAND).dying_time = ms(3);
+        world.signal(TERM);
+        world.child(3, Dies);
+        assert_eq!(world.finish(), (3, 143));
+    }
+}
+
+#[test]
+fn a_daemon_that_relaunches_itself_is_not_spared_for_ever() {
+    for (policy, reaction) in every_scope().into_iter().zip([Survives, Dies, Survives]) {
+        let mut world = World::new(&policy, Flushes(0, 0));
+        world.spawn(3, None, Survives);
+        world.signal(TERM);
+        let mut id = 3;
+        while world.processes.contains_key(&id) && world.now < secs(60) {
+            world.spawn(id + 1, None, reaction);
+            world.end(id, 0);
+            world.pass(700);
+            id += 1;
+        }
+        let expected = if reaction == Dies {
+            (5_000, 0)
+        } else {
+            (10_000, 137)
+        };
+        assert_eq!(world.finish(), expected);
+    }
+}
+
+#[test]
+fn costly_looks_are_rare_however_often_the_request_is_repeated() {
+    for (scope, repeats, percent) in [
+        (Scope::Group, false, 1),
+        (Scope::Child, false, 3),
+        (Scope::Group, true, 11),
+    ] {
+        let policy = in_scope(scope);
+        let mut world = World::new(&policy, Survives);
+        world.look_cost = ms(50);
+        world.child(3, Survives);
+        world.signal(TERM);
+        for _ in 0..6_000 {
+            world.pass(10);
+            if repeats {
+                world.signal(TERM);
+            }
+        }
+        let looks = world
+            .actions
+            .iter()
+            .filter(|(_, action)| matches!(action, Action::Look(..)));
+        assert!(looks.count() * 50 <= 600 * percent, "{scope:?}");
+    }
+}
+
+#[test]
+fn the_warning_about_a_slow_stop_comes_before_dockers_ten_seconds_are_over() {
+    for (delay, warned_at) in [(0, 5), (5, 9), (8, 9), (15, 20)] {
+        let policy = Policy {
+            drain_delay: secs(delay),
+            ..policy()
+        };
+        let mut world = World::new(&policy, Survives);
+        world.process(COMMAND).has_request = true;
+        world.signal(TERM);
+        world.pass(warned_at * 1_000 - 1);
+        assert!(world.warnings().is_empty());
+        world.pass(1);
+        assert_one_warning(&world, &["p2 (pid 2) [asleep, open: :80 from a client]"]);
+    }
+}
+
+#[test]
+fn a_kill_that_was_denied_is_not_claimed() {
+    let policy = with_grace(3, policy());
+    let mut world = World::new(&policy, Survives);
+    world.process(COMMAND).is_off_limits = true;
+    world.signal(TERM);
+    assert_eq!(world.finish(), (3_800, 137));
+    assert!(
+        world.warnings()[0].starts_with("not permitted to kill, at the deadline (--grace 3s): p2")
+    );
+}
+
+#[test]
+fn where_masks_are_unknown_nobody_is_taken_to_ignore_the_signal() {
+    for policy in every_scope() {
+        let policy = Policy {
+            stop_signal: Some(Signal::WINCH),
+            ..policy
+        };
+        let mut world = World::new(&policy, Flushes(100, 0));
+        world.hides_masks = true;
+        world.child(3, Flushes(3_000, 0));
+        world.signal(TERM);
+        assert_eq!(world.finish().1, 0);
+        assert!(matches!(world.got(3)[..], [(_, Signal::WINCH)]));
+    }
 }

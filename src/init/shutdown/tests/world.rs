@@ -1,146 +1,78 @@
-//! A small model of the kernel and the driver.
+//! A model of the driver, between the state machine and the model of the kernel.
 
-use std::collections::BTreeMap;
+use std::ops::{Deref, DerefMut};
 use std::time::Duration;
 
 use super::super::*;
-use crate::process::{Input, Process};
+use super::kernel::{Kernel, Model, Reaction, Sender, ms, pid};
+use crate::traffic::{Connection, Traffic};
 
 pub const COMMAND: i32 = 2;
 pub const HOOK: i32 = 900;
 
-pub fn ms(millis: u64) -> Duration {
-    Duration::from_millis(millis)
-}
-
-/// What a process does about a signal that it does not ignore.
-#[derive(Clone, Copy, Debug)]
-pub enum Reaction {
-    Dies,
-    /// Works for so many milliseconds, then exits with this code.
-    Flushes(u64, u8),
-    Survives,
-    /// Not even KILL ends it.
-    Stuck,
-}
-
-pub struct Model {
-    pub parent: Option<i32>,
-    pub group: i32,
-    pub reaction: Reaction,
-    pub ignored: Vec<Signal>,
-    pub input: Option<Input>,
-    pub output: Option<u64>,
-    pub ends: Option<(Time, Status)>,
-    /// It leaves the group between the next scan and the signals that follow from it.
-    pub leaves_group: bool,
-    pub starting_until: Time,
-    started: u64,
-    zombie: bool,
-}
-
-impl Model {
-    pub fn in_group(&mut self, group: i32) -> &mut Self {
-        self.group = group;
-        self
-    }
-
-    pub fn ignoring(&mut self, signal: Signal) -> &mut Self {
-        self.ignored.push(signal);
-        self
-    }
-
-    pub fn reading(&mut self, pipe: u64) -> &mut Self {
-        self.input = Some(Input {
-            pipe: (0, pipe),
-            unread_bytes: 0,
-        });
-        self
-    }
-
-    pub fn writing(&mut self, pipe: u64) -> &mut Self {
-        self.output = Some(pipe);
-        self
-    }
-}
-
-#[derive(Debug)]
-pub struct Delivery {
-    pub at: Time,
-    pub pid: i32,
-    pub signal: Signal,
-    /// It passes on a signal that drainit had just received.
-    pub relayed: bool,
-}
-
 pub struct World<'a> {
     machine: Shutdown<'a>,
-    pub now: Time,
+    kernel: Kernel,
     pub has_proc: bool,
+    pub can_hold_pipes: bool,
+    pub look_cost: Duration,
     /// `None` for a hook that cannot start.
     pub hook: Option<(Time, Status)>,
-    pub processes: BTreeMap<i32, Model>,
-    /// Without the CONTs, and without what a process ignored.
-    pub deliveries: Vec<Delivery>,
+    /// What the application's ports show at a time.
+    pub traffic: fn(Time) -> Traffic,
     pub actions: Vec<(Time, Action)>,
-    pub exit: Option<(Time, u8)>,
+    pub exit: Option<(Time, Outcome)>,
     pub command_end: Option<Time>,
-    relaying: bool,
-    births: u64,
 }
 
-fn pid(raw: i32) -> Pid {
-    Pid::new(raw).unwrap()
+impl Deref for World<'_> {
+    type Target = Kernel;
+
+    fn deref(&self) -> &Kernel {
+        &self.kernel
+    }
+}
+
+impl DerefMut for World<'_> {
+    fn deref_mut(&mut self) -> &mut Kernel {
+        &mut self.kernel
+    }
+}
+
+pub fn connection(owner: i32) -> Connection {
+    Connection {
+        owner: Pid::new(owner),
+        description: ":80 from a client".into(),
+    }
 }
 
 impl<'a> World<'a> {
     pub fn new(policy: &'a Policy, command: Reaction) -> Self {
         let mut world = Self {
-            machine: Shutdown::new(policy, pid(COMMAND)),
-            now: Time::ZERO,
+            machine: Shutdown::new(policy, pid(COMMAND), true, true),
+            kernel: Kernel::default(),
             has_proc: true,
+            can_hold_pipes: true,
+            look_cost: Duration::ZERO,
             hook: None,
-            processes: BTreeMap::new(),
-            deliveries: Vec::new(),
+            traffic: |_| Traffic::NoListener,
             actions: Vec::new(),
             exit: None,
             command_end: None,
-            relaying: false,
-            births: 0,
         };
         world.spawn(COMMAND, None, command);
         world
     }
 
-    /// A new process in its parent's group, or in its own if drainit is the parent.
-    pub fn spawn(&mut self, id: i32, parent: Option<i32>, reaction: Reaction) -> &mut Model {
-        self.births += 1;
-        let group = parent.map_or(id, |parent| self.processes[&parent].group);
-        let (ignored, started) = (Vec::new(), self.births);
-        let (input, output, ends, zombie) = (None, None, None, false);
-        let model = Model {
-            parent,
-            group,
-            reaction,
-            ignored,
-            input,
-            output,
-            ends,
-            leaves_group: false,
-            starting_until: Time::ZERO,
-            started,
-            zombie,
-        };
-        assert!(self.processes.insert(id, model).is_none());
-        self.process(id)
+    /// The command is a script, which ends with its children.
+    pub fn with_script(policy: &'a Policy, reaction: Reaction) -> Self {
+        let mut world = Self::new(policy, reaction);
+        world.process(COMMAND).wrapping("sh script");
+        world
     }
 
     pub fn child(&mut self, id: i32, reaction: Reaction) -> &mut Model {
         self.spawn(id, Some(COMMAND), reaction)
-    }
-
-    pub fn process(&mut self, id: i32) -> &mut Model {
-        self.processes.get_mut(&id).unwrap()
     }
 
     pub fn signal(&mut self, signal: Signal) {
@@ -153,10 +85,7 @@ impl<'a> World<'a> {
     }
 
     pub fn receive(&mut self, received: Received) {
-        self.relaying =
-            self.machine.is_stopping() || !self.machine.policy.stop_on.contains(received.signal);
         self.feed(Event::Signal(received));
-        self.relaying = false;
         self.pass(0);
     }
 
@@ -165,28 +94,26 @@ impl<'a> World<'a> {
         self.pass(0);
     }
 
-    pub fn next_tick(&self) -> Option<Time> {
-        self.machine.next_tick()
+    pub fn next_alarm(&self) -> Option<Alarm> {
+        self.machine.next_alarm()
     }
 
     /// Lets time pass, jumping from one event to the next.
     pub fn pass(&mut self, millis: u64) {
         let until = self.now + ms(millis);
         for _ in 0..100_000 {
-            let death = self
-                .processes
-                .iter()
-                .filter_map(|(&id, model)| Some((model.ends?.0, id)))
-                .min();
-            match (death, self.next_tick()) {
+            self.hang_up_pipes();
+            match (self.next_end(), self.next_alarm()) {
                 _ if self.exit.is_some() => return,
-                (Some((at, id)), tick) if at <= until && tick.is_none_or(|tick| at <= tick) => {
+                (Some((at, id)), alarm)
+                    if at <= until && alarm.is_none_or(|alarm| at <= alarm.at) =>
+                {
                     self.now = self.now.max(at);
                     self.die(id);
                 }
-                (_, Some(tick)) if tick <= until => {
-                    self.now = self.now.max(tick);
-                    self.feed(Event::Tick);
+                (_, Some(alarm)) if alarm.at <= until => {
+                    self.now = self.now.max(alarm.at);
+                    self.feed(Event::Timer(alarm.timer));
                 }
                 _ => return self.now = until,
             }
@@ -201,22 +128,48 @@ impl<'a> World<'a> {
             .collect()
     }
 
+    /// The time, in milliseconds, of the only signal that a process got.
+    #[track_caller]
+    pub fn got_once(&self, id: i32) -> u128 {
+        let got = self.got(id);
+        assert_eq!(got.len(), 1, "{id} got {got:?}\n{}", self.log());
+        got[0].0
+    }
+
     /// Waits for the exit, and returns its time in milliseconds and its code.
+    #[track_caller]
     pub fn finish(&mut self) -> (u128, u8) {
         self.pass(600_000);
-        self.exit
-            .map(|(at, code)| (at.as_millis(), code))
-            .expect("drainit never exits")
+        let (at, outcome) = self
+            .exit
+            .as_ref()
+            .unwrap_or_else(|| panic!("drainit never exits\n{}", self.log()));
+        (at.as_millis(), outcome.exit_code)
+    }
+
+    #[track_caller]
+    pub fn outcome(&mut self) -> Outcome {
+        self.finish();
+        self.exit.clone().unwrap().1
     }
 
     pub fn warnings(&self) -> Vec<String> {
-        let notices = self.actions.iter().filter_map(|(_, action)| match action {
-            Action::Report(notice) if notice.level() == log::Level::Warn => {
-                Some(notice.to_string())
-            }
+        let lines = self.actions.iter().filter_map(|(_, action)| match action {
+            Action::Log(log::Level::Warn, line) => Some(line.clone()),
             _ => None,
         });
-        notices.collect()
+        lines.collect()
+    }
+
+    /// What has happened, for a failing test.
+    pub fn log(&self) -> String {
+        let told = self
+            .actions
+            .iter()
+            .filter(|(_, action)| !matches!(action, Action::Look(..)));
+        told.take(200)
+            .map(|(at, action)| format!("{at:?} {action:?}\n"))
+            .collect()
     }
 
     pub fn feed(&mut self, event: Event) {
@@ -224,49 +177,72 @@ impl<'a> World<'a> {
             return;
         }
         for action in self.machine.step(self.now, event) {
-            self.actions.push((self.now, action.clone()));
+            self.actions.push((self.kernel.now, action.clone()));
             match action {
-                Action::Send { target, signal, .. } => self.send(target, signal),
-                Action::Scan(signal) => self.scan(signal),
+                Action::Send(order) => self.send(order),
+                Action::Look(purpose, _) => self.look(purpose),
                 Action::StartHook => self.start_hook(),
-                Action::Exit(code) => self.exit = Some((self.now, code)),
-                Action::Publish(_) | Action::Report(_) | Action::Explain(_) => {}
+                Action::SampleTraffic => {
+                    self.feed(Event::Traffic((self.traffic)(self.now), ms(100)))
+                }
+                Action::ListRequests(pids) => self.feed(Event::Requests(self.connections(&pids))),
+                Action::ListConnections(pids) => {
+                    self.feed(Event::Connections(self.connections(&pids)))
+                }
+                Action::HoldPipe(pipe, _) if self.can_hold_pipes => self.held_pipes.push(pipe),
+                Action::HoldPipe(pipe, _) => self.feed(Event::CannotHold(pipe)),
+                Action::ReleasePipe(pipe) => self.held_pipes.retain(|&held| held != pipe),
+                Action::CloseOutputs(_) => self.own_output = None,
+                Action::Exit(outcome) => self.exit = Some((self.now, outcome)),
+                Action::Publish(_) | Action::Log(..) | Action::Explain(_) => {}
             }
         }
     }
 
+    fn connections(&self, pids: &[Pid]) -> Vec<Connection> {
+        let has_request = |id: &i32| {
+            self.processes
+                .get(id)
+                .is_some_and(|model| model.has_request)
+        };
+        pids.iter()
+            .map(|pid| pid.raw())
+            .filter(has_request)
+            .map(connection)
+            .collect()
+    }
+
     fn die(&mut self, id: i32) {
-        let model = self.process(id);
-        let (status, parent, group) = (
-            model.ends.take().unwrap().1,
-            model.parent,
-            Pid::new(model.group),
-        );
-        model.zombie = true;
-        self.processes
-            .values_mut()
-            .filter(|model| model.parent == Some(id))
-            .for_each(|model| model.parent = None);
+        let group = Pid::new(self.process(id).group);
+        let Some(status) = self.kernel.end(id) else {
+            return;
+        };
+        let name = self
+            .process(id)
+            .command_line
+            .split(' ')
+            .next()
+            .unwrap()
+            .into();
+        let ending = Ending {
+            pid: pid(id),
+            name,
+            status,
+        };
         if id == COMMAND && self.command_end.is_none() {
+            let others_alive = self.processes.len() > 1;
             self.feed(Event::CommandEnded {
-                status,
-                others_alive: self.processes.len() > 1,
+                ending,
+                others_alive,
             });
             self.processes.remove(&id);
             self.command_end = Some(self.now);
         } else {
             self.processes.remove(&id);
-            if parent.is_some() {
-                return;
-            }
-            self.feed(Event::ChildEnded {
-                pid: pid(id),
-                group,
-                status,
-            });
+            self.feed(Event::ChildEnded { ending, group });
         }
         self.feed(Event::Reaped {
-            children_left: !self.processes.is_empty(),
+            any_left: !self.processes.is_empty(),
         });
     }
 
@@ -277,88 +253,59 @@ impl<'a> World<'a> {
         }
     }
 
-    fn group_is_pinned(&self) -> bool {
-        let has_member = self
-            .processes
-            .values()
-            .any(|model| model.parent.is_none() && model.group == COMMAND);
-        self.command_end.is_none() || (!self.has_proc && has_member)
-    }
-
-    fn scan(&mut self, signal: Signal) {
-        let live = self.processes.iter().filter(|(_, model)| !model.zombie);
-        let processes = live.map(|(&id, model)| Process {
-            pid: pid(id),
-            started: model.started,
-            parent: model.parent.map(pid),
-            group: Pid::new(model.group),
-            name: format!("p{id}").into(),
-            ignores: model.ignored.contains(&signal),
-            input: model.input,
-            outputs: model.output.map(|pipe| (0, pipe)).into_iter().collect(),
-            is_starting: self.now < model.starting_until,
-        });
-        let scan = Scan {
-            processes: self.has_proc.then(|| processes.collect()),
-            group_is_ours: self.group_is_pinned(),
+    fn look(&mut self, purpose: Purpose) {
+        let has_child_in_group =
+            (self.processes.values()).any(|model| model.parent.is_none() && model.group == COMMAND);
+        let look = Look {
+            group_is_ours: self.command_end.is_none() || (!self.has_proc && has_child_in_group),
+            snapshot: self.has_proc.then(|| self.kernel.snapshot()),
+            cost: self.look_cost,
         };
-        for (&id, model) in self
-            .processes
-            .iter_mut()
-            .filter(|(_, model)| model.leaves_group)
-        {
-            model.group = id;
-        }
-        self.feed(Event::Scanned(scan));
+        self.feed(Event::Looked(purpose, look));
     }
 
-    fn send(&mut self, target: Target, signal: Signal) {
-        match target {
-            Target::Process(id) => assert!(
-                self.processes.contains_key(&id.raw()),
-                "{id} may have been reused"
-            ),
-            Target::Group(id) if id.raw() == COMMAND => {
-                assert!(self.group_is_pinned(), "the group may have been reused")
+    fn send(
+        &mut self,
+        Order {
+            target,
+            signal,
+            reason,
+            ..
+        }: Order,
+    ) {
+        let (Target::Process(id) | Target::Group(id) | Target::Job(id)) = target;
+        let is_target = |&(&other, model): &(&i32, &Model)| match target {
+            Target::Process(_) => other == id.raw(),
+            Target::Group(_) => model.group == id.raw(),
+            Target::Job(_) => other == id.raw() || model.group == id.raw(),
+        };
+        let targets: Vec<i32> = self
+            .processes
+            .iter()
+            .filter(is_target)
+            .map(|(&id, _)| id)
+            .collect();
+        let may_be_empty = matches!(target, Target::Group(_)) && reason != Reason::Deadline
+            || signal == Signal::CONT;
+        assert!(
+            may_be_empty || !targets.is_empty(),
+            "{id} may have been reused\n{}",
+            self.log()
+        );
+        assert!(
+            !matches!(target, Target::Job(_)) || targets.contains(&id.raw()),
+            "{id} was reaped"
+        );
+        let sender = match reason {
+            Reason::Forwarded | Reason::Handler | Reason::Repeated => Sender::Outside,
+            _ => Sender::Init,
+        };
+        for id in targets {
+            if self.process(id).is_off_limits {
+                self.feed(Event::Denied(pid(id)));
+            } else {
+                self.deliver(id, signal, sender);
             }
-            Target::Group(id) => assert!(
-                self.processes.contains_key(&id.raw()),
-                "the hook was reaped"
-            ),
-        }
-        for (&id, model) in &mut self.processes {
-            let is_target = match target {
-                Target::Process(one) => one.raw() == id,
-                Target::Group(group) => group.raw() == id || group.raw() == model.group,
-            };
-            if !is_target
-                || signal == Signal::CONT
-                || model.zombie
-                || model.ignored.contains(&signal)
-            {
-                continue;
-            }
-            if model
-                .ends
-                .is_some_and(|end| end.1 == Status::Killed(Signal::KILL))
-            {
-                continue;
-            }
-            self.deliveries.push(Delivery {
-                at: self.now,
-                pid: id,
-                signal,
-                relayed: self.relaying,
-            });
-            let end = match (model.reaction, signal) {
-                (Reaction::Stuck, _) => None,
-                (Reaction::Dies, _) | (_, Signal::KILL) => Some((self.now, Status::Killed(signal))),
-                (Reaction::Flushes(millis, code), _) => {
-                    Some((self.now + ms(millis), Status::Exited(code)))
-                }
-                (Reaction::Survives, _) => None,
-            };
-            model.ends = model.ends.into_iter().chain(end).min_by_key(|end| end.0);
         }
     }
 }

@@ -1,0 +1,195 @@
+//! From who is due a signal to the orders, in a sequence that loses nothing.
+
+use super::classify::{Kind, Member, Role};
+use super::ledger::Ledger;
+use super::memory::Delivery;
+use super::protocol::{Action, Reason, Target, Timer};
+use super::readers::Readers;
+use super::round::{REACTION, Round};
+use super::{Scope, Time};
+use crate::signal::Signal;
+use crate::snapshot::{Reaction, State, Wait};
+
+impl Member {
+    pub fn is_shell(&self) -> bool {
+        matches!(self.kind, Kind::Shell | Kind::ShellRelay)
+    }
+
+    /// Until a shell's new fork has reset its signals, it takes one in its parent's handler, and
+    /// then forgets it.
+    pub fn has_inherited_trap(&self, signal: Signal) -> bool {
+        let process = &self.process;
+        self.is_shell()
+            && !process.has_execed
+            && process.is_starting
+            && process.reaction(signal) == Reaction::Handles
+    }
+
+    /// A missing handler alone proves nothing: node's `process.once` drops its own, and a second
+    /// signal would kill its flush. So this asks only about one that was a shell's fork.
+    fn has_lost_signal(&self, signal: Signal) -> bool {
+        self.memory.may_lose_signal && (self.process.has_execed || self.dies_of(signal))
+    }
+
+    pub fn delivery(&self, signal: Signal, at: Time) -> Delivery {
+        let reaction = self.process.reaction(signal);
+        let is_waiting =
+            self.role.is_wrapper() || self.process.state == State::Sleeping(Wait::Child);
+        let will_die = match reaction {
+            Reaction::Dies => true,
+            Reaction::Unknown => self.is_shell(),
+            Reaction::Handles | Reaction::Ignores => self.is_shell() && self.memory.reads_cut_data,
+        };
+        Delivery {
+            at,
+            signal,
+            reaction,
+            goes_first: will_die && is_waiting && (self.has_children || self.is_shell()),
+        }
+    }
+}
+
+/// Sends what is due, and says whether nothing had to be put off.
+pub fn deliver(ledger: &mut Ledger, readers: &mut Readers, round: &mut Round<'_>) -> bool {
+    let members = &mut ledger.tree.members;
+    for member in members.iter_mut() {
+        if (member.memory.delivery)
+            .is_some_and(|it| it.at < round.now && member.has_lost_signal(it.signal))
+        {
+            member.due = Some(round.signal_for(member, Reason::LostAtStart));
+        }
+        let is_killed = member.memory.signals.contains(&Signal::KILL);
+        member.due = member.due.filter(|_| !member.is_held() && !is_killed);
+    }
+    let is_put_off = wait_for_dying_parents(members, round);
+    // A trap may forward the signal to whoever is being watched.
+    let affected: Vec<usize> = (members.iter().enumerate())
+        .filter(|(_, member)| member.due.is_some() || member.memory.watch.is_some())
+        .map(|(index, _)| index)
+        .collect();
+    if members.iter().all(|member| member.due.is_none()) {
+        return !is_put_off;
+    }
+
+    let servers = members
+        .iter()
+        .filter(|it| it.process.has_socket && !it.role.is_wrapper());
+    let is_next = |member: &Member| !member.is_signalled() && !member.role.is_wrapper();
+    let mut next = affected.iter().filter_map(|&index| members.get(index));
+    if next.any(is_next) && servers.clone().next().is_some() {
+        round
+            .actions
+            .push(Action::ListRequests(servers.map(Member::pid).collect()));
+    }
+    // One signal to the group also reaches whoever was forked since the look.
+    let is_in_group = |member: &Member| member.process.group == Some(round.command);
+    let is_due_with_group = |member: &Member| {
+        member.due.is_some_and(|due| due.0 == round.signal) && !member.is_signalled()
+    };
+    let to_group = round.policy.scope == Scope::Group
+        && !ledger.may_be_cleaning_up
+        && !is_put_off
+        && members.iter().any(is_in_group)
+        && members
+            .iter()
+            .filter(|member| is_in_group(member))
+            .all(is_due_with_group);
+    readers.hold_pipes(&mut ledger.tree, affected.clone(), round);
+    if to_group {
+        ledger.group_was_signalled = true;
+        (round.actions).send_and_wake(Target::Group(round.command), round.signal, Reason::Group);
+    }
+    for index in affected {
+        deliver_to(ledger, index, to_group, round);
+    }
+    !is_put_off
+}
+
+/// A parent that is dying of the signal can still reap a child that ends at once, and the child's
+/// failure would be lost with it. So such parents go first, and the others once they are dead.
+fn wait_for_dying_parents(members: &mut [Member], round: &mut Round<'_>) -> bool {
+    let now = round.now;
+    let next_delivery =
+        |member: &Member| member.due.map(|(signal, _)| member.delivery(signal, now));
+    let mut is_put_off = false;
+    for member in members.iter() {
+        if let Some(delivery) = member
+            .memory
+            .delivery
+            .or(next_delivery(member))
+            .filter(|it| it.goes_first)
+        {
+            is_put_off |= !round.has_passed(round.wait_end(delivery.at, REACTION));
+        }
+    }
+    if is_put_off {
+        round.look_soon();
+        for member in members {
+            member.due = member
+                .due
+                .filter(|_| next_delivery(member).is_some_and(|it| it.goes_first));
+        }
+    }
+    is_put_off
+}
+
+fn deliver_to(ledger: &mut Ledger, index: usize, to_group: bool, round: &mut Round<'_>) {
+    let tree = &mut ledger.tree;
+    let Some((member, (signal, reason))) =
+        tree.members.get(index).and_then(|it| Some((it, it.due?)))
+    else {
+        return;
+    };
+    let is_with_group = to_group && member.process.group == Some(round.command);
+    if !is_with_group {
+        (round.actions).send_and_wake(Target::Process(member.pid()), signal, reason);
+    }
+    // su and sudo pause themselves along with their child.
+    if let Some(relay) = tree
+        .parent_of(member)
+        .filter(|it| it.role == Role::Relay && it.process.state == State::Paused)
+    {
+        (round.actions).send(Target::Process(relay.pid()), Signal::CONT, Reason::Wake);
+    }
+    let delivery = member.delivery(signal, round.now);
+    let application = tree.members.get(member.application);
+    let killed_under = application
+        .filter(|_| {
+            reason == Reason::Group
+                && member.role == Role::Subprocess
+                && member.kind != Kind::Filter
+        })
+        .filter(|application| delivery.reaction == Reaction::Dies && !application.dies_of(signal))
+        .map(|application| application.process.to_string());
+    ledger.may_be_cleaning_up |= !delivery.goes_first;
+    if signal == Signal::KILL {
+        let line = format!("killed {} with SIGKILL: {}", member.process, reason.text());
+        ledger.early_kill.get_or_insert(line.clone());
+        round.actions.warn(line);
+    }
+
+    let Some(member) = tree.members.get_mut(index) else {
+        return;
+    };
+    let memory = &mut member.memory;
+    memory.note_sent(signal);
+    memory.killed_under = memory.killed_under.take().or(killed_under);
+    memory.may_lose_signal &= reason != Reason::LostAtStart;
+    if let Some(watch) = &mut memory.watch {
+        watch.is_paused = false;
+    }
+    // An ignored signal does not count as sent, as long as TERM can still follow it.
+    if delivery.reaction == Reaction::Ignores
+        && signal != Signal::TERM
+        && round.policy.scope != Scope::App
+    {
+        memory.ignored_signal = true;
+    } else if memory.delivery.is_none() {
+        memory.delivery = Some(delivery);
+        memory.calm_looks = 0;
+        memory.may_have_left_group = is_with_group && !member.is_command;
+    }
+    if memory.may_have_left_group {
+        round.alarm.ring_by(round.now, Timer::Poll);
+    }
+}

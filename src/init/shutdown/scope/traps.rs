@@ -1,0 +1,366 @@
+//! Finding out whether a script's trap forwards the stop signal, so that no child gets it twice.
+//!
+//! A running process takes a signal at once, and keeps no trace of it. A paused one keeps it pending.
+//! So drainit pauses the script's children, signals the script, waits until that sleeps again, and
+//! looks. Where that tells nothing, the child is in doubt, and the script is trusted for a while.
+
+use std::time::Duration;
+
+use super::super::Time;
+use super::super::classify::{Kind, Member, Role, Tree};
+use super::super::memory::{Doubt, Watch};
+use super::super::protocol::{Actions, Reason, Target};
+use super::super::round::{REACTION, Round};
+use crate::process::Pid;
+use crate::signal::{Signal, SignalSet};
+use crate::snapshot::{Reaction, State};
+
+/// How long a child may take to pause. One that waits for a disk does not.
+const PAUSING_TIME: Duration = Duration::from_millis(200);
+/// What traps send to stop a server, besides the stop signal.
+const STOP_SIGNALS: [Signal; 6] = [
+    Signal::TERM,
+    Signal::INT,
+    Signal::QUIT,
+    Signal::WINCH,
+    Signal::USR1,
+    Signal::USR2,
+];
+
+#[derive(Default)]
+pub struct Traps {
+    /// False where the kernel would hang up on a paused process when its script ends.
+    pub may_pause: bool,
+    /// The scripts that are being watched, with the signal that each is to get.
+    scripts: Vec<(Pid, Signal)>,
+    step: Step,
+}
+
+#[derive(Clone, Copy, Default)]
+enum Step {
+    #[default]
+    Idle,
+    Pausing {
+        until: Time,
+    },
+    Listening {
+        until: Time,
+    },
+}
+
+impl Traps {
+    pub fn is_watching(&self, script: Pid) -> bool {
+        self.scripts.iter().any(|watched| watched.0 == script)
+    }
+
+    /// Whether the next look must read pending signals.
+    pub fn needs_deep_look(&self, tree: &Tree) -> bool {
+        !self.scripts.is_empty()
+            || tree
+                .members
+                .iter()
+                .any(|member| member.memory.doubt.is_some())
+    }
+
+    /// Starts to watch the scripts at these indices, unless others are being watched.
+    pub fn start(&mut self, tree: &mut Tree, scripts: &[(usize, Signal)], round: &mut Round<'_>) {
+        if !matches!(self.step, Step::Idle) || scripts.is_empty() {
+            return;
+        }
+        for &(index, signal) in scripts {
+            self.scripts
+                .extend(tree.members.get(index).map(|script| (script.pid(), signal)));
+            self.enlist_children(tree, index, round);
+        }
+        self.step = Step::Pausing {
+            until: round.after(PAUSING_TIME),
+        };
+        round.look_soon();
+    }
+
+    /// Takes the watch a step further. With `must_end`, it ends with what it has seen.
+    pub fn update(
+        &mut self,
+        tree: &mut Tree,
+        forwarded: SignalSet,
+        must_end: bool,
+        round: &mut Round<'_>,
+    ) {
+        settle_doubts(tree, round);
+        let is_over = match self.step {
+            Step::Idle => return,
+            Step::Pausing { .. } if must_end => true,
+            Step::Pausing { until } => {
+                self.pause_then_signal(tree, until, round);
+                false
+            }
+            Step::Listening { until } => {
+                self.note_forwarded(tree, forwarded, round);
+                must_end || !self.listen(tree, until, round)
+            }
+        };
+        if is_over {
+            self.end(tree, round);
+        } else {
+            round.look_soon();
+        }
+    }
+
+    /// Says whether it found anybody new.
+    fn enlist_children(&self, tree: &mut Tree, script: usize, round: &mut Round<'_>) -> bool {
+        let Some((group, end)) = tree
+            .members
+            .get(script)
+            .map(|it| (it.process.group, it.end))
+        else {
+            return false;
+        };
+        let (mut index, mut found) = (script.saturating_add(1), false);
+        while let Some(member) = tree.members.get_mut(index).filter(|_| index < end) {
+            let is_settled = member.is_held() || member.is_newborn() || member.is_signalled();
+            // Under `set -m`, bash takes a paused job for a finished one, and runs the next line.
+            let is_paused =
+                self.may_pause && member.process.group == group && member.process.masks.is_some();
+            if let (None, false, Some(parent)) =
+                (member.memory.watch, is_settled, member.process.parent)
+            {
+                found = true;
+                member.memory.doubt = None;
+                member.memory.watch = Some(Watch {
+                    parent,
+                    is_paused,
+                    naps: 0,
+                });
+                if is_paused {
+                    (round.actions).send(
+                        Target::Process(member.pid()),
+                        Signal::STOP,
+                        Reason::WatchTrap,
+                    );
+                }
+            }
+            // `kill 0` reaches further down. But su and sudo pause themselves along with their child.
+            let goes_on =
+                is_paused && !is_settled && member.role.is_wrapper() && member.kind != Kind::Relay;
+            index = if goes_on {
+                index.saturating_add(1)
+            } else {
+                member.end
+            };
+        }
+        found
+    }
+
+    fn pause_then_signal(&mut self, tree: &mut Tree, until: Time, round: &mut Round<'_>) {
+        let mut is_ready = true;
+        for index in self
+            .scripts
+            .iter()
+            .filter_map(|script| tree.index_of(script.0))
+            .collect::<Vec<_>>()
+        {
+            is_ready &= !self.enlist_children(tree, index, round);
+        }
+        let is_running = |it: &Member| {
+            it.memory.watch.is_some_and(|it| it.is_paused) && it.process.state != State::Paused
+        };
+        is_ready &= !tree.members.iter().any(is_running);
+        if !is_ready && !round.has_passed(until) {
+            return;
+        }
+        for member in &mut tree.members {
+            if let Some(watch) = &mut member.memory.watch {
+                watch.naps = member.process.naps;
+            }
+        }
+        self.step = Step::Listening {
+            until: round.after(REACTION),
+        };
+        self.listen(tree, round.after(REACTION), round);
+    }
+
+    fn note_forwarded(&mut self, tree: &mut Tree, forwarded: SignalSet, round: &mut Round<'_>) {
+        for index in 0..tree.members.len() {
+            let Some(member) = tree
+                .members
+                .get(index)
+                .filter(|it| it.memory.watch.is_some() && !it.is_signalled())
+            else {
+                continue;
+            };
+            let mut signals = STOP_SIGNALS
+                .into_iter()
+                .filter(|&it| !forwarded.contains(it))
+                .chain([round.signal]);
+            let Some(signal) = signals.find(|&signal| member.process.is_pending(signal)) else {
+                continue;
+            };
+            round.actions.debug(format_args!(
+                "{} has {signal} from its script",
+                member.process
+            ));
+            let handles = member.process.reaction(signal) == Reaction::Handles;
+            if handles && member.role == Role::Script {
+                self.scripts.push((member.pid(), signal));
+            }
+            // A relay that takes the signal passes it on.
+            let end = if handles && member.kind == Kind::Relay {
+                member.end
+            } else {
+                index.saturating_add(1)
+            };
+            for member in tree.members.get_mut(index..end).into_iter().flatten() {
+                if member.role != Role::Subprocess {
+                    member.memory.delivery = Some(member.delivery(signal, round.now));
+                    member.memory.calm_looks = 0;
+                    resume(member, round.actions);
+                }
+            }
+        }
+    }
+
+    /// Says whether there is anything left to wait for.
+    fn listen(&mut self, tree: &mut Tree, until: Time, round: &mut Round<'_>) -> bool {
+        let mut is_busy = false;
+        for &(pid, signal) in &self.scripts {
+            let Some(index) = tree.index_of(pid) else {
+                continue;
+            };
+            let due = match tree.members.get(index) {
+                Some(script) if !script.is_signalled() => Some((index, signal, Reason::Script)),
+                Some(script) if script.memory.calm_looks > 0 => {
+                    foreground_job(tree, index, round.signal)
+                        .map(|job| (job, round.signal, Reason::HoldsUpTrap))
+                }
+                Some(_) | None => {
+                    is_busy = true;
+                    None
+                }
+            };
+            if let Some((index, signal, reason)) = due
+                && let Some(member) = tree.members.get_mut(index)
+            {
+                is_busy = true;
+                member.due = (!member.is_signalled()).then_some((signal, reason));
+            }
+        }
+        let is_open = |member: &Member| member.memory.watch.is_some() && !member.is_signalled();
+        let has_unsignalled_script = tree
+            .members
+            .iter()
+            .any(|it| !it.is_signalled() && self.is_watching(it.pid()));
+        is_busy
+            && (has_unsignalled_script || tree.members.iter().any(is_open))
+            && !round.has_passed(until)
+    }
+
+    /// Resumes everybody. A child is in doubt if its script is still busy, or if it was not paused.
+    pub fn end(&mut self, tree: &mut Tree, round: &mut Round<'_>) {
+        let (signal, actions) = (round.signal, &mut *round.actions);
+        for index in 0..tree.members.len() {
+            let Some((member, watch)) = tree
+                .members
+                .get(index)
+                .and_then(|it| Some((it, it.memory.watch?)))
+            else {
+                continue;
+            };
+            let family =
+                (tree.index_of(watch.parent)).map_or(&[][..], |script| tree.subtree(script));
+            let script = family.first();
+            // A script that may yet get the signal unseen may also pass it on unseen.
+            let inherited = script
+                .filter(|script| script.role == Role::Script && !script.dies_of(signal))
+                .and_then(|script| script.memory.doubt);
+            let own_command = family.iter().find(|it| it.is_newborn()).map(Member::pid);
+            let trap_command = inherited.map_or(own_command, |doubt| doubt.trap_command);
+            let has_trapped =
+                self.is_watching(watch.parent) && script.is_none_or(Member::is_signalled);
+            let is_busy = script.is_some_and(|script| script.memory.calm_looks == 0);
+            let was_paused = watch.is_paused && member.process.state == State::Paused;
+            let is_in_doubt = !member.is_signalled()
+                && (inherited.is_some() || (has_trapped && (is_busy || !was_paused)));
+            if is_in_doubt {
+                actions.debug(format_args!(
+                    "leaving {} to its script, which may forward the signal",
+                    member.process
+                ));
+            }
+            if let Some(member) = tree.members.get_mut(index) {
+                member.memory.doubt = is_in_doubt.then_some(Doubt {
+                    script: watch.parent,
+                    trap_command,
+                    naps: (!watch.is_paused).then_some(watch.naps),
+                    until: None,
+                });
+                resume(member, actions);
+            }
+        }
+        (self.scripts, self.step) = (Vec::new(), Step::Idle);
+    }
+}
+
+fn resume(member: &mut Member, actions: &mut Actions) {
+    if member
+        .memory
+        .watch
+        .take()
+        .is_some_and(|watch| watch.is_paused)
+    {
+        actions.send(Target::Process(member.pid()), Signal::CONT, Reason::Wake);
+    }
+}
+
+/// A shell runs its trap only when its foreground job has ended, and that is its youngest child.
+/// One that simply dies of the signal, as `sleep` and `tail` do, has nothing to lose by going first.
+fn foreground_job(tree: &Tree, script: usize, signal: Signal) -> Option<usize> {
+    let mut family = tree.subtree(script).iter();
+    let offset = family.rposition(|member| member.parent == Some(script))?;
+    let index = script.checked_add(offset)?;
+    let job = tree.members.get(index)?;
+    let dies = job
+        .memory
+        .delivery
+        .map_or(job.dies_of(signal), |it| it.reaction == Reaction::Dies);
+    (dies && !job.has_children && job.memory.watch.is_some()).then_some(index)
+}
+
+/// A child that has not woken since before the trap has had no signal. One that has woken may only
+/// be busy, so it is left to the script for as long as that lives, and `--leftover-timeout` longer.
+fn settle_doubts(tree: &mut Tree, round: &mut Round<'_>) {
+    for index in 0..tree.members.len() {
+        let Some((member, mut doubt)) = tree
+            .members
+            .get(index)
+            .and_then(|it| Some((it, it.memory.doubt?)))
+        else {
+            continue;
+        };
+        let (process, script) = (&member.process, tree.find(doubt.script));
+        // Another thread takes a signal that the main one blocks, and the count is the main one's.
+        let naps = (process
+            .masks
+            .filter(|masks| process.is_asleep() && !masks.blocked.contains(round.signal)))
+        .map(|_| process.naps);
+        if doubt
+            .trap_command
+            .take()
+            .is_some_and(|command| tree.find(command).is_some())
+        {
+            doubt.naps = doubt.naps.or(naps);
+        }
+        if script.is_none() || process.masks.is_none() {
+            doubt
+                .until
+                .get_or_insert(round.after(round.policy.leftover_timeout));
+        }
+        let trap_is_over =
+            script.is_none_or(|it| it.memory.calm_looks > 0 && it.memory.doubt.is_none());
+        let has_no_signal = member.dies_of(round.signal) || (naps.is_some() && naps == doubt.naps);
+        let is_settled = (trap_is_over && has_no_signal)
+            || doubt.until.is_some_and(|until| round.has_passed(until));
+        if let Some(member) = tree.members.get_mut(index) {
+            member.memory.doubt = (!is_settled).then_some(doubt);
+        }
+    }
+}

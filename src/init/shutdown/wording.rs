@@ -1,0 +1,111 @@
+//! Lists of processes and connections, fit for one line of the log.
+
+use std::fmt::{self, Display, Formatter};
+
+use super::Scope;
+use super::classify::Member;
+use crate::signal::Signal;
+use crate::snapshot::State;
+use crate::traffic::Connection;
+
+/// More would not fit on one line, together with the cure that follows them.
+pub const MOST_NAMES: usize = 16;
+
+pub struct Connections<'a>(pub Vec<&'a Connection>);
+
+impl Display for Connections<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        list(f, self.0.len(), 3, &mut |f, index| {
+            f.write_str(self.0.get(index).map_or("", |it| &it.description))
+        })
+    }
+}
+
+pub struct Names<'a>(pub Vec<&'a Member>);
+
+impl Display for Names<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        list(f, self.0.len(), MOST_NAMES, &mut |f, index| {
+            self.0.get(index).map_or(Ok(()), |it| it.process.fmt(f))
+        })
+    }
+}
+
+/// Those who hold up a stop, each with its state and its connections, and then the likeliest cure.
+pub struct Stragglers<'a> {
+    /// `None` without a usable `/proc`.
+    pub members: Option<Vec<&'a Member>>,
+    pub connections: &'a [Connection],
+    pub signal: Signal,
+    pub scope: Scope,
+}
+
+impl Display for Stragglers<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Some(members) = &self.members else {
+            return f.write_str("processes that /proc does not show");
+        };
+        list(f, members.len(), MOST_NAMES, &mut |f, index| {
+            members
+                .get(index)
+                .map_or(Ok(()), |member| self.describe(f, member))
+        })?;
+        let has_had_none = |it: &&Member| {
+            !it.is_signalled() && !it.is_held() && !it.is_newborn() && !it.ignores(self.signal)
+        };
+        let is_deaf = |it: &&Member| it.ignores(self.signal) && !it.role.is_wrapper();
+        f.write_str(match self.scope {
+            _ if !self.connections.is_empty() => "; a server must close its connections and streams when it is signalled",
+            _ if members.iter().any(is_deaf) => "; set --stop-signal to one that it handles",
+            Scope::App if members.iter().any(|it| it.memory.doubt.is_some()) => "; a script's trap must forward the signal, or exit",
+            Scope::App if members.iter().any(has_had_none) => "; a launcher that catches the signal and only waits for its children needs --stop-scope group",
+            Scope::Child if members.iter().any(has_had_none) => "; --stop-scope app reaches an application behind a script",
+            Scope::App | Scope::Child | Scope::Group => "",
+        })
+    }
+}
+
+impl Stragglers<'_> {
+    fn describe(&self, f: &mut Formatter<'_>, member: &Member) -> fmt::Result {
+        member.process.fmt(f)?;
+        if member.ignores(self.signal) {
+            write!(f, " which ignores {}", self.signal)?;
+        }
+        let state = match member.process.state {
+            State::Running => "running",
+            State::Disk => "waiting for a disk",
+            State::Paused => "paused",
+            State::Sleeping(_) => "asleep",
+            State::Hidden => "hidden",
+        };
+        let signalled = if member.is_signalled() || member.memory.ignored_signal {
+            ""
+        } else {
+            ", not signalled"
+        };
+        write!(f, " [{state}{signalled}")?;
+        let own: Vec<_> = (self.connections.iter())
+            .filter(|it| it.owner == Some(member.pid()))
+            .collect();
+        if !own.is_empty() {
+            write!(f, ", open: {}", Connections(own))?;
+        }
+        f.write_str("]")
+    }
+}
+
+fn list(
+    f: &mut Formatter<'_>,
+    count: usize,
+    most: usize,
+    show: &mut dyn FnMut(&mut Formatter<'_>, usize) -> fmt::Result,
+) -> fmt::Result {
+    for index in 0..count.min(most) {
+        f.write_str(if index == 0 { "" } else { ", " })?;
+        show(f, index)?;
+    }
+    match count.saturating_sub(most) {
+        0 => Ok(()),
+        more => write!(f, " and {more} more"),
+    }
+}
