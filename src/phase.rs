@@ -83,9 +83,8 @@ pub fn current() -> Option<State> {
         Some((Closeness::SameMounts | Closeness::Both, _)) => OLDEST,
         _ => usize::MAX,
     };
-    let others = procfs::pids()?
+    let others = procfs::first_pids(count)?
         .into_iter()
-        .take(count)
         .filter(|&pid| pid != 1);
     Some(others.filter_map(init).chain(first).max()?.1)
 }

@@ -181,7 +181,7 @@ def test_under_pid_1_it_reads_no_more_files_for_more_processes(start, drainit, w
         crowd = f"for _ in $(seq {processes}); do sleep 600 & done; echo started; wait"
         container = start(drainit, "sh", "-c", crowd)
         container.wait_for_output("started")
-        trace = ["strace", "--output", workdir / "trace", "--trace", "%file"]
+        trace = ["strace", "--output", workdir / "trace", "--trace", "%file,getdents64"]
         Probe(*container.enter(), *trace, drainit).passes("--ready")
         return len((workdir / "trace").read_text().splitlines())
 
