@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::tally::Tally;
 use super::{ASSUMED_GRACE, Plan, Subject};
-use crate::init::outcome::{DrainEnd, Outcome, Verdict};
+use crate::init::outcome::{DrainEnd, Outcome, Record, Verdict};
 use crate::init::{Policy, Scope};
 use crate::probe::Protocol;
 use crate::process::Status;
@@ -93,9 +93,12 @@ impl Run<'_> {
                 "the application failed while it stopped; mend what its log shows, or name the signal \
                  that it expects with --stop-signal"
             }
-            (_, Subject::Worker(_)) if self.worker_was_cut() => {
-                "the command died of the stop signal; give it a handler, exec it from its script, or \
-                 name the signal that it expects with --stop-signal"
+            (_, Subject::Worker(_)) if self.worker_died() => {
+                "the worker died of the stop signal; give it a handler, or name the signal that it \
+                 expects with --stop-signal"
+            }
+            (_, Subject::Worker(_)) if matches!(self.command_end, Some(Status::Killed(_))) => {
+                "the command died of the stop signal; if it is a script, start the worker with exec"
             }
             (Verdict::Abrupt, _) if scope_fault.is_none() && self.tally.failed() == 0 => {
                 "the stop cut work short, as the warning above says"
@@ -144,6 +147,10 @@ impl Run<'_> {
                     "the drain missed some traffic; check --drain-port, or use --drain-delay {traffic}s"
                 )
             }
+            (None, None) if outcome.died_of_signal => {
+                "there is no drain, and the application has no handler for the stop signal; use"
+                    .into()
+            }
             (None, _) if tally.refused > 0 => {
                 "there is no drain, so late requests were refused; use".into()
             }
@@ -172,13 +179,16 @@ impl Run<'_> {
         }
     }
 
-    /// A script that traps the signal and exits 0 has stopped in order, even though its `sleep` died.
-    fn worker_was_cut(&self) -> bool {
-        match self.command_end {
-            Some(Status::Killed(_)) => true,
-            Some(Status::Exited(0)) => false,
-            Some(Status::Exited(_)) | None => self.outcome.died_of_signal,
-        }
+    /// A script that traps the signal and exits 0 has stopped in order, even though the `sleep` that
+    /// kept it waiting has died. Any other death cuts work.
+    fn worker_died(&self) -> bool {
+        let records = || self.outcome.processes.iter();
+        let only_waits = |record: &Record| matches!(&record.name[..], b"sleep" | b"tail");
+        let is_excused = self.command_end == Some(Status::Exited(0))
+            && records().any(only_waits)
+            && records()
+                .all(|record| only_waits(record) || !matches!(record.end, Some(Status::Killed(_))));
+        self.outcome.died_of_signal && !is_excused
     }
 
     fn took(&self) -> Duration {
@@ -200,7 +210,6 @@ fn seconds(time: Duration) -> u64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::init::outcome::Record;
     use crate::probe::Target;
     use crate::process::Pid;
     use crate::signal::Signal;
@@ -362,17 +371,19 @@ mod tests {
 
     #[test]
     fn a_worker_fails_if_the_signal_cut_it() {
-        for (end, died_of_signal, passes) in [
-            (Status::Killed(Signal::TERM), false, false),
-            (Status::Exited(143), true, false),
+        for (end, died_of_signal, child, passes) in [
+            (Status::Killed(Signal::TERM), false, "worker", false),
+            (Status::Exited(143), true, "sleep", false),
             // A JVM that has run its shutdown hooks.
-            (Status::Exited(143), false, true),
-            (Status::Exited(0), true, true),
+            (Status::Exited(143), false, "java", true),
+            (Status::Exited(0), true, "sleep", true),
+            (Status::Exited(0), true, "worker", false),
         ] {
             let mut case = Case::new();
             case.plan.subject = Subject::Worker(seconds(1));
             (case.command_end, case.outcome.died_of_signal) = (Some(end), died_of_signal);
-            assert_eq!(case.cures().is_empty(), passes, "{end} {died_of_signal}");
+            case.outcome.processes[1].name = child.into();
+            assert_eq!(case.cures().is_empty(), passes, "{end} {child}");
         }
     }
 }

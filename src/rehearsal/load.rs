@@ -69,8 +69,10 @@ pub fn lag(plan: &Plan, policy: &Policy) -> Duration {
 fn load(config: &Config<'_>, plan: &Plan, target: &Target, tallies: &OwnedFd) -> Result<u8, u8> {
     let patience = config.wait_timeout;
     let mut probe = Probe::of_targets(vec![target.clone()], patience, Some(patience));
-    if let Err(cause) = probe.run_with_progress(&config.env, &|line| say(format_args!("{line}"))) {
-        say(format_args!("{cause}"));
+    if let Err(cause) =
+        probe.run_with_progress(&config.env, &|line| say(format_args!("the target: {line}")))
+    {
+        say(format_args!("the target: {cause}"));
         return Err(NEVER_UP);
     }
     // A request that the stop holds up is cut by the deadline, and not by its own timeout.
