@@ -9,6 +9,8 @@ from typing import Any
 
 from harness import wait_until
 
+from .machine import EMULATED_PATIENCE
+
 NOBODY = 65534
 # dash does not exec a -c command, so the shell stays between the init and the server.
 BEHIND_A_SHELL = ["sh", "-c", "server"]
@@ -91,7 +93,7 @@ class Container:
             # Each look takes the machine's one processor from the container.
             return condition(code, output) or code is not None or time.sleep(0.1)
 
-        wait_until(happened, what)
+        wait_until(happened, what, EMULATED_PATIENCE)
 
     def wait_for_output(self, text):
         self._wait_for(lambda _, output: text in output, repr(text))

@@ -1,0 +1,42 @@
+"""`--drain-timeout` on kernels that do not show their sockets, which must not pass for "no traffic"."""
+
+import json
+import time
+
+import pytest
+
+TIMEOUT = 4
+CANNOT_SEE = "cannot see"
+
+
+def drain(serve, timeout):
+    """Stops a server that has had a request. Returns the seconds until its signal, the log and the report."""
+    container = serve(f"--drain-timeout={timeout}s", "--drain-quiet=200ms", "--report=-", command=["server"])
+    assert container.probe("http://:8080/") == (0, "")
+    asked = time.monotonic()
+    container.request_stop()
+    container.wait_for_output("got TERM")
+    seconds = time.monotonic() - asked
+    assert container.finish_flush() == 0
+    log, _, report = container.output().rstrip().rpartition("\n")
+    return seconds, log, json.loads(report)
+
+
+@pytest.mark.parametrize("runtime", ["crun", "gVisor"], indirect=True)
+def test_without_tcp_diag_it_warns_and_waits_the_whole_timeout(serve):
+    seconds, log, report = drain(serve, TIMEOUT)
+    assert any("warning" in line and CANNOT_SEE in line for line in log.splitlines())
+    assert seconds >= TIMEOUT
+    assert report["drain_seconds"] >= TIMEOUT
+    assert report["drain_ended_by"] == "timeout"
+
+
+@pytest.mark.parametrize("runtime", ["crun", "rootless crun"], indirect=True)
+def test_with_tcp_diag_the_same_kernel_ends_the_drain_with_the_traffic(serve, runtime):
+    runtime.run("insmod /modules/inet_diag.ko; insmod /modules/tcp_diag.ko")
+    try:
+        _, log, report = drain(serve, timeout=600)
+    finally:
+        runtime.run("rmmod tcp_diag inet_diag")
+    assert "warning" not in log
+    assert report["drain_ended_by"] == "quiet"
