@@ -33,7 +33,7 @@ pub struct Memory {
     pub may_have_left_group: bool,
     /// It is a shell's new fork, which still has its parent's trap.
     pub may_lose_signal: bool,
-    /// It need not wait to be adopted.
+    /// It need not wait for its parent, from which no signal is to be expected.
     pub goes_early: bool,
     pub hold: Hold,
     /// It reads a stream that drainit's signal has cut, and that carries data.
@@ -92,6 +92,8 @@ pub struct Doubt {
     pub trap_command: Option<Pid>,
     /// [`crate::snapshot::Process::naps`] at a time when it cannot have had the signal.
     pub naps: Option<u64>,
+    /// The script has gone back to sleep, and so has each above it that is in doubt.
+    pub trap_is_over: bool,
     pub until: Option<Time>,
 }
 

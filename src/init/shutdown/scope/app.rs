@@ -99,7 +99,8 @@ fn ways(tree: &Tree, traps: &Traps) -> Vec<Way> {
             Role::Script if !parent.is_signalled() || traps.is_watching(parent.pid()) => Way::Later,
             Role::Script | Role::Relay => Way::Open,
         });
-        ways.push(above.max(through).unwrap_or(Way::Open));
+        let way = above.max(through).filter(|_| !member.memory.goes_early);
+        ways.push(way.unwrap_or(Way::Open));
     }
     ways
 }

@@ -291,6 +291,7 @@ impl Traps {
                     script: watch.parent,
                     trap_command,
                     naps: (!watch.is_paused).then_some(watch.naps),
+                    trap_is_over: false,
                     until: None,
                 });
                 resume(member, actions);
@@ -354,13 +355,15 @@ fn settle_doubts(tree: &mut Tree, round: &mut Round<'_>) {
                 .until
                 .get_or_insert(round.after(round.policy.leftover_timeout));
         }
-        let trap_is_over =
-            script.is_none_or(|it| it.memory.calm_looks > 0 && it.memory.doubt.is_none());
+        let doubt_above = script.and_then(|script| script.memory.doubt);
+        doubt.trap_is_over = script.is_none_or(|script| script.memory.calm_looks > 0)
+            && doubt_above.is_none_or(|above| above.trap_is_over);
         let has_no_signal = member.dies_of(round.signal) || (naps.is_some() && naps == doubt.naps);
-        let is_settled = (trap_is_over && has_no_signal)
+        let is_settled = (doubt.trap_is_over && has_no_signal)
             || doubt.until.is_some_and(|until| round.has_passed(until));
         if let Some(member) = tree.members.get_mut(index) {
             member.memory.doubt = (!is_settled).then_some(doubt);
+            member.memory.goes_early |= is_settled && doubt_above.is_some();
         }
     }
 }
