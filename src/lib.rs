@@ -31,6 +31,7 @@ mod logging;
 mod phase;
 mod probe;
 mod process;
+mod program;
 mod ready;
 mod rehearsal;
 mod signal;

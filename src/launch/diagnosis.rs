@@ -13,8 +13,9 @@ use nix::errno::Errno;
 use nix::sys::stat::{lstat, stat};
 use nix::unistd::{AccessFlags, access, getuid};
 
-use super::{SHELL, elf, program};
+use super::elf;
 use crate::env::Env;
+use crate::program::{self, SHELL};
 use crate::text::{Escaped, Quoted};
 
 /// The kernel follows this many `#!` lines.

@@ -1,122 +1,21 @@
-//! Starting a command in a process group of its own, the same way on every libc.
+//! Starting a command in a process group of its own, and explaining why one cannot start.
 
 mod diagnosis;
 pub mod elf;
-mod program;
 
-use std::cell::OnceCell;
-use std::ffi::{CStr, CString};
-use std::ops::ControlFlow::{self, Break, Continue};
-use std::os::fd::BorrowedFd;
+use std::ffi::CString;
 
-use nix::errno::Errno;
-use nix::fcntl::{OFlag, open};
-use nix::sys::stat::Mode;
-use nix::unistd::{self, dup2_stderr, dup2_stdin, dup2_stdout, getpid, setpgid};
-
-use crate::env::{self, Env};
+use crate::env::Env;
 use crate::process::Pid;
-use crate::signal::SignalSet;
-use crate::sys::exec::{Strings, exec};
-use crate::sys::spawn::{self, spawn};
-use crate::sys::{signals, terminal::Terminal};
+pub use crate::sys::command::Setup;
+use crate::sys::{command, spawn};
 pub use diagnosis::{Failure, Kind, has_crlf_script};
-
-/// Runs a text file that has no `#!` line.
-const SHELL: &CStr = c"/bin/sh";
-
-/// How the child differs from us.
-#[derive(Default)]
-pub struct Setup<'a> {
-    /// The signals that it starts with blocked.
-    pub mask: SignalSet,
-    /// Signals that get their default action, even if we inherited them as ignored.
-    pub default_signals: SignalSet,
-    /// It becomes this terminal's foreground.
-    pub terminal: Option<Terminal>,
-    /// Its stdin is `/dev/null`, where that exists.
-    pub no_input: bool,
-    /// Its stdout and stderr.
-    pub output: Option<BorrowedFd<'a>>,
-    /// `LISTEN_PID` names it, and no longer us.
-    pub takes_sockets: bool,
-}
 
 /// Starts `words`, and returns once the program has been exec'd.
 pub fn start(words: &[CString], env: &Env<'_>, setup: &Setup<'_>) -> Result<Pid, Failure> {
     let name = words.first().map_or(c"", CString::as_c_str);
-    // What the child needs is owned here: it shares our heap, and frees nothing when it execs.
-    let paths: Vec<CString> = program::candidates(name, env).collect();
-    let words = words.iter().map(CString::as_c_str);
-    let argv = Strings::new(words.clone());
-    let mut script_argv = Strings::new(std::iter::once(SHELL).chain(words));
-    let listen_pid = OnceCell::new();
-    let mut entries = Strings::new(env.entries().iter().copied());
-
-    let mut child = || {
-        setup.apply();
-        if setup.takes_sockets
-            && let Ok(own) =
-                listen_pid.get_or_init(|| CString::new(format!("LISTEN_PID={}", getpid())))
-        {
-            for (index, entry) in env.entries().iter().enumerate() {
-                if env::value_of(entry, b"LISTEN_PID").is_some() {
-                    entries.set(index, own);
-                }
-            }
-        }
-        search(&paths, |path| {
-            match exec(path, &argv, &entries, setup.mask) {
-                Errno::ENOEXEC if program::is_plain_script(path) => {
-                    script_argv.set(1, path);
-                    Break(exec(SHELL, &script_argv, &entries, setup.mask))
-                }
-                errno if program::search_goes_on(errno) => Continue(errno),
-                errno => Break(errno),
-            }
-        })
-    };
-    spawn(&mut child).map_err(|error| match error {
+    command::start(name, words, env, setup).map_err(|error| match error {
         spawn::Error::Fork(errno) => diagnosis::of_fork(name, errno),
         spawn::Error::Exec(errno) => diagnosis::of_exec(name, env, errno),
     })
-}
-
-impl Setup<'_> {
-    /// Runs in the child. None of these steps is worth refusing to run the command for.
-    fn apply(&self) {
-        let itself = unistd::Pid::from_raw(0);
-        let _ = setpgid(itself, itself);
-        if let Some(terminal) = self.terminal {
-            terminal.take();
-        }
-        if let Some(output) = self.output {
-            let _ = (dup2_stdout(output), dup2_stderr(output));
-        }
-        if self.no_input {
-            let _ = open(
-                c"/dev/null",
-                OFlag::O_RDONLY | OFlag::O_CLOEXEC,
-                Mode::empty(),
-            )
-            .map(dup2_stdin);
-        }
-        self.default_signals.iter().for_each(signals::reset);
-    }
-}
-
-/// Tries each path in turn, and picks the error to report as `execvp` does.
-fn search<'a>(
-    paths: &'a [CString],
-    mut attempt: impl FnMut(&'a CStr) -> ControlFlow<Errno, Errno>,
-) -> Errno {
-    let mut error = Errno::ENOENT;
-    for path in paths {
-        match attempt(path) {
-            Break(errno) => return errno,
-            Continue(_) if error == Errno::EACCES => {}
-            Continue(errno) => error = errno,
-        }
-    }
-    error
 }

@@ -2,9 +2,10 @@
 
 pub mod aide;
 pub mod children;
+pub mod command;
 pub mod descendants;
 pub mod descriptors;
-pub mod exec;
+mod exec;
 pub mod fork;
 pub mod heap;
 mod interrupt;

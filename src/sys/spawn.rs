@@ -22,13 +22,19 @@ pub enum Error {
 /// Runs `exec` in a new process, and returns once that process has exec'd. `exec` returns only when
 /// it fails. It borrows our memory while this thread sleeps, as after `vfork`, so whatever
 /// it holds at the exec is never freed.
-pub fn spawn(exec: &mut dyn FnMut() -> Errno) -> Result<Pid, Error> {
+///
+/// # Safety
+///
+/// `exec` must not unwind or outgrow its small stack, and must leave whatever it has changed in
+/// our memory valid at the moment of the exec.
+pub(super) unsafe fn spawn(exec: &mut dyn FnMut() -> Errno) -> Result<Pid, Error> {
     // The verdict comes through a pipe, not through memory, because emulators turn vfork into fork.
     let (verdict, report) = pipe2(OFlag::O_CLOEXEC).map_err(Error::Fork)?;
-    let pid = vfork(&mut || {
+    let mut child = || {
         let _ = write(&report, &[exec() as u8]);
-    })
-    .map_err(Error::Fork)?;
+    };
+    // SAFETY: the caller vouches for `exec`, and the write changes no memory.
+    let pid = unsafe { vfork(&mut child) }.map_err(Error::Fork)?;
     drop(report);
 
     let mut errno = 0;
@@ -40,7 +46,10 @@ pub fn spawn(exec: &mut dyn FnMut() -> Errno) -> Result<Pid, Error> {
     Err(Error::Exec(Errno::from_raw(errno.into())))
 }
 
-fn vfork(mut child: &mut dyn FnMut()) -> nix::Result<Pid> {
+/// # Safety
+///
+/// As for [`spawn`].
+unsafe fn vfork(mut child: &mut dyn FnMut()) -> nix::Result<Pid> {
     extern "C" fn enter(child: *mut c_void) -> c_int {
         // SAFETY: this is the pointer that `vfork` passed, and its frame sleeps until we are done.
         unsafe { (*child.cast::<&mut dyn FnMut()>())() };

@@ -8,6 +8,10 @@ use nix::sys::stat::Mode;
 
 use crate::env::Env;
 
+/// Runs a text file that has no `#!` line.
+pub const SHELL: &CStr = c"/bin/sh";
+pub const ELF_MAGIC: &[u8] = b"\x7fELF";
+
 pub fn search_path<'a>(env: &Env<'a>) -> &'a [u8] {
     env.get("PATH").unwrap_or(b"/usr/local/bin:/bin:/usr/bin")
 }
@@ -71,7 +75,5 @@ pub fn foreign_system(head: &[u8]) -> Option<&'static str> {
 /// Whether this is text with no interpreter of its own. Binary data may follow the first line.
 pub fn is_plain_script(path: &CStr) -> bool {
     let head = head(path);
-    !head.starts_with(super::elf::MAGIC)
-        && !first_line(&head).contains(&0)
-        && interpreter(&head).is_none()
+    !head.starts_with(ELF_MAGIC) && !first_line(&head).contains(&0) && interpreter(&head).is_none()
 }
