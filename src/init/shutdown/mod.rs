@@ -260,11 +260,7 @@ impl<'a> Shutdown<'a> {
                 ));
             }
             Stage::Run => self.begin_stop(now, signal),
-            Stage::Stop(stop) => {
-                // The first request only replaces the deadline: leftovers have had their signal.
-                stop.repeat = (!is_first).then_some(signal);
-                stop.hurry();
-            }
+            Stage::Stop(stop) => stop.on_request(signal, is_first),
             Stage::Drain(_) | Stage::Kill(..) => {}
         }
     }

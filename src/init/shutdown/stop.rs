@@ -20,15 +20,22 @@ use crate::traffic::Connection;
 const POLL_PERIOD: Duration = Duration::from_millis(100);
 /// While a shell is expected to react.
 const QUICK_PERIOD: Duration = Duration::from_millis(1);
-/// Looks come out of the application's CPU quota. So the time until the next is at least this many
-/// times the cost of the last: when one is urgent, when a child has ended, when somebody has yet to
-/// be signalled, and when there is nothing to do but wait.
-const REST_FACTORS: [u32; 4] = [2, 10, 40, 200];
 /// How long leftovers may take to finish starting.
 const START_PATIENCE: Duration = Duration::from_millis(250);
 /// When to say who is holding up the stop: after the signal, or sooner if Docker's 10 s since the
 /// request are nearly over.
 const SLOW_STOP: (Duration, Duration) = (Duration::from_secs(5), Duration::from_secs(9));
+
+/// Why the next look is wanted. Looks come out of the application's CPU quota, so the time until
+/// the next is at least this many times the cost of the last.
+#[derive(Clone, Copy)]
+enum Rest {
+    AwaitsReaction = 2,
+    ChildEnded = 10,
+    /// Somebody has yet to be signalled, or to be signalled again.
+    HasWork = 40,
+    OnlyWaits = 200,
+}
 
 /// A time limit, by the option that sets it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -60,7 +67,7 @@ pub struct Stop {
     pub is_for_leftovers: bool,
     pub alarm: Alarm,
     /// A further stop request, waiting for the look that shows who is left.
-    pub repeat: Option<Signal>,
+    repeat: Option<Signal>,
     pub ledger: Ledger,
     pub readers: Readers,
     pub is_blind: bool,
@@ -68,6 +75,8 @@ pub struct Stop {
     pub has_lost_child: bool,
     chooser: Chooser,
     blind: Blind,
+    /// A repeat reruns a shell's trap, so a flood of them would keep it from ever finishing.
+    next_repeat: Time,
     /// The first signal has gone out.
     has_begun: bool,
     /// Since when there have been only processes that drainit cannot address.
@@ -96,6 +105,7 @@ impl Stop {
             has_lost_child: false,
             chooser,
             blind: Blind::default(),
+            next_repeat: now,
             has_begun: false,
             unreachable_since: None,
             has_warned: false,
@@ -113,15 +123,21 @@ impl Stop {
     }
 
     /// Brings the next look forward, as far as its cost allows.
-    pub fn hurry(&mut self) {
-        let [_, factor, ..] = REST_FACTORS;
+    fn hurry(&mut self, rest: Rest) {
         self.alarm
-            .ring_by(self.rest_end(factor, Duration::ZERO), Timer::Poll);
+            .ring_by(self.rest_end(rest, Duration::ZERO), Timer::Poll);
+    }
+
+    /// Requests that come faster than the looks are merged. The first of all only replaces the
+    /// deadline, because leftovers have had their signal.
+    pub fn on_request(&mut self, signal: Signal, is_first: bool) {
+        self.repeat = (!is_first).then_some(signal);
+        self.hurry(Rest::HasWork);
     }
 
     pub fn on_reaped(&mut self) {
         if std::mem::take(&mut self.has_lost_child) && self.has_work() {
-            self.hurry();
+            self.hurry(Rest::ChildEnded);
         }
     }
 
@@ -137,9 +153,9 @@ impl Stop {
             || !self.ledger.tree.streams.is_empty()
     }
 
-    fn rest_end(&self, factor: u32, at_least: Duration) -> Time {
+    fn rest_end(&self, rest: Rest, at_least: Duration) -> Time {
         let (at, cost) = self.last_look;
-        at.saturating_add(cost.saturating_mul(factor).max(at_least))
+        at.saturating_add(cost.saturating_mul(rest as u32).max(at_least))
     }
 
     pub fn on_look(&mut self, look: Look, context: Context<'_>, actions: &mut Actions) -> Progress {
@@ -174,10 +190,9 @@ impl Stop {
             self.signal_by_name(context, &mut round);
         }
         if self.has_work() {
-            let [.., factor, _] = REST_FACTORS;
             round
                 .alarm
-                .ring_by(self.rest_end(factor, POLL_PERIOD), Timer::Poll);
+                .ring_by(self.rest_end(Rest::HasWork, POLL_PERIOD), Timer::Poll);
         }
         self.ask_about_slowness(context, &mut round);
         self.alarm = round.alarm;
@@ -185,7 +200,6 @@ impl Stop {
     }
 
     pub fn round<'a>(&self, context: Context<'a>, actions: &'a mut Actions) -> Round<'a> {
-        let [urgent, .., idle] = REST_FACTORS;
         let grace = context.requested.zip(context.policy.grace);
         Round {
             now: context.now,
@@ -198,10 +212,10 @@ impl Stop {
             command_ended: context.command.has_ended(),
             actions,
             alarm: Alarm {
-                at: self.rest_end(idle, POLL_PERIOD),
+                at: self.rest_end(Rest::OnlyWaits, POLL_PERIOD),
                 timer: Timer::Poll,
             },
-            soon: self.rest_end(urgent, QUICK_PERIOD),
+            soon: self.rest_end(Rest::AwaitsReaction, QUICK_PERIOD),
         }
     }
 
@@ -239,13 +253,18 @@ impl Stop {
         let tree = &mut self.ledger.tree;
         self.chooser.choose(tree, context.command.forwarded, round);
         self.readers.stop_those_cut_off(tree, round);
-        if let Some(signal) = self.repeat.filter(|_| self.has_begun) {
+        let repeat = self
+            .repeat
+            .filter(|_| self.has_begun && round.has_passed(self.next_repeat));
+        if let Some(signal) = repeat {
             scope::repeat(tree, signal, round);
         }
         if delivery::deliver(&mut self.ledger, &mut self.readers, round) {
-            self.repeat = self.repeat.filter(|_| !self.has_begun);
-            self.has_begun = true;
-            if self.repeat.is_some() {
+            if repeat.is_some() {
+                self.repeat = None;
+                self.next_repeat = self.rest_end(Rest::HasWork, Duration::ZERO);
+            }
+            if !std::mem::replace(&mut self.has_begun, true) && self.repeat.is_some() {
                 round.look_soon();
             }
             let mut others = self

@@ -275,7 +275,7 @@ fn costly_looks_are_rare_however_often_the_request_is_repeated() {
     for (scope, repeats, percent) in [
         (Scope::Group, false, 1),
         (Scope::Child, false, 3),
-        (Scope::Group, true, 11),
+        (Scope::Group, true, 3),
     ] {
         let policy = in_scope(scope);
         let mut world = World::new(&policy, Survives);
