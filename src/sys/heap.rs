@@ -1,12 +1,12 @@
 //! An allocator that serves an ordinary run without a system call.
 //!
 //! musl's maps and unmaps a region for nearly every size it meets, which was a third of drainit's
-//! start. Here blocks are powers of two, cut from a fixed pool and reused through a list for each
-//! size. Whatever does not fit goes to libc, so the pool also bounds what is never given back.
+//! start, and it takes 10 kB of the binary. Here blocks are powers of two, cut from a pool and reused
+//! through a list for each size. When the pool is used up, the kernel maps another. Pools are never
+//! given back, so a block too large for one gets pages of its own, which are.
 
-use std::alloc::{GlobalAlloc, Layout, System};
+use std::alloc::{GlobalAlloc, Layout};
 use std::cell::UnsafeCell;
-use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -15,20 +15,17 @@ const POOL_BYTES: usize = 256 * 1024;
 const LARGEST_BLOCK: usize = 64 * 1024;
 /// Every block is a multiple of this, and so aligned to it.
 const SMALLEST_BLOCK: usize = 16;
+const SMALLEST_PAGE: usize = 4096;
 
-// The ledger comes first, so that it shares a page with the first blocks.
-#[repr(C)]
 pub struct Heap {
     busy: AtomicBool,
     ledger: UnsafeCell<Ledger>,
-    pool: UnsafeCell<MaybeUninit<Pool>>,
 }
 
-#[repr(C, align(16))]
-struct Pool([u8; POOL_BYTES]);
-
 struct Ledger {
-    /// The offset at which the uncut rest of the pool starts.
+    /// The pool that blocks are cut from. At first there is none, which counts as a full one.
+    pool: *mut u8,
+    /// The offset at which its uncut rest starts.
     cut: usize,
     /// By the logarithm of its size, the first free block. Each one holds the link to the next.
     free: [Link; LARGEST_BLOCK.ilog2() as usize + 1],
@@ -39,8 +36,25 @@ type Link = Option<NonNull<u8>>;
 // SAFETY: `busy` guards the ledger, and a block belongs to the ledger or to one caller.
 unsafe impl Sync for Heap {}
 
-fn block_size(bytes: usize) -> Option<usize> {
-    (bytes <= LARGEST_BLOCK).then(|| bytes.max(SMALLEST_BLOCK).next_power_of_two())
+/// `None` for a block that gets pages of its own.
+fn block_size(bytes: usize, align: usize) -> Option<usize> {
+    (bytes <= LARGEST_BLOCK && align <= SMALLEST_BLOCK)
+        .then(|| bytes.max(SMALLEST_BLOCK).next_power_of_two())
+}
+
+fn new_pool() -> Option<NonNull<u8>> {
+    #[repr(C, align(16))]
+    struct Pool([u8; POOL_BYTES]);
+    // SAFETY: the section holds zeros, like any `.bss`. docker/static/sections.ld places it.
+    #[unsafe(link_section = ".bss.first_pool")]
+    static mut FIRST: Pool = Pool([0; POOL_BYTES]);
+    static FIRST_IS_TAKEN: AtomicBool = AtomicBool::new(false);
+
+    if FIRST_IS_TAKEN.swap(true, Ordering::Relaxed) {
+        pages::map(POOL_BYTES)
+    } else {
+        NonNull::new((&raw mut FIRST).cast())
+    }
 }
 
 impl Ledger {
@@ -48,14 +62,38 @@ impl Ledger {
         self.free.get_mut(size.trailing_zeros() as usize)
     }
 
-    /// Makes the block at `offset` the last one, with this size, if the pool has room.
-    fn cut_after(&mut self, offset: usize, size: usize) -> Option<()> {
-        self.cut = offset.checked_add(size).filter(|&end| end <= POOL_BYTES)?;
+    fn take(&mut self, size: usize) -> Option<NonNull<u8>> {
+        let list = self.list(size)?;
+        if let Some(block) = *list {
+            // SAFETY: `give_back` wrote a link there, and nobody has had the block since.
+            *list = unsafe { block.cast::<Link>().read() };
+            return Some(block);
+        }
+        if self.cut.saturating_add(size) > POOL_BYTES {
+            (self.pool, self.cut) = (new_pool()?.as_ptr(), 0);
+        }
+        let block = self.pool.wrapping_add(self.cut);
+        self.cut = self.cut.checked_add(size)?;
+        NonNull::new(block)
+    }
+
+    /// # Safety
+    ///
+    /// `take` must have returned `block` for this size, and nobody may still use it.
+    unsafe fn give_back(&mut self, block: *mut u8, size: usize) -> Option<()> {
+        if self.resize_last(block, size, 0).is_none() {
+            let next = self.list(size)?.replace(NonNull::new(block)?);
+            // SAFETY: the block is ours again, and its size and alignment suit a link.
+            unsafe { block.cast::<Link>().write(next) };
+        }
         Some(())
     }
 
-    fn is_last(&self, offset: usize, size: usize) -> bool {
-        offset.checked_add(size) == Some(self.cut)
+    /// Moves the end of `block`, if that is the last one cut and the pool has room.
+    fn resize_last(&mut self, block: *mut u8, old_size: usize, new_size: usize) -> Option<()> {
+        let offset = self.cut.checked_sub(old_size)?;
+        let end = offset.checked_add(new_size)?;
+        (block == self.pool.wrapping_add(offset) && end <= POOL_BYTES).then(|| self.cut = end)
     }
 }
 
@@ -65,17 +103,17 @@ impl Heap {
         Self {
             busy: AtomicBool::new(false),
             ledger: UnsafeCell::new(Ledger {
-                cut: 0,
+                pool: ptr::null_mut(),
+                cut: POOL_BYTES,
                 free: [None; LARGEST_BLOCK.ilog2() as usize + 1],
             }),
-            pool: UnsafeCell::new(MaybeUninit::uninit()),
         }
     }
 
-    /// Gives up rather than waits when another thread has the ledger, so it cannot deadlock.
-    fn with_ledger<T>(&self, work: impl FnOnce(&mut Ledger) -> Option<T>) -> Option<T> {
-        if self.busy.swap(true, Ordering::Acquire) {
-            return None;
+    /// drainit has one thread and no signal handler that allocates, so it never waits here.
+    fn with_ledger<T>(&self, work: impl FnOnce(&mut Ledger) -> T) -> T {
+        while self.busy.swap(true, Ordering::Acquire) {
+            std::hint::spin_loop();
         }
         // SAFETY: we set `busy`, so this is the only reference.
         let result = work(unsafe { &mut *self.ledger.get() });
@@ -83,93 +121,45 @@ impl Heap {
         result
     }
 
-    /// `None` for a block of libc's.
-    fn offset_of(&self, block: *mut u8) -> Option<usize> {
-        let offset = block.addr().wrapping_sub(self.pool.get().addr());
-        (offset < POOL_BYTES).then_some(offset)
-    }
-
-    fn take(&self, layout: Layout) -> Option<*mut u8> {
-        let size = block_size(layout.size()).filter(|_| layout.align() <= SMALLEST_BLOCK)?;
-        self.with_ledger(|ledger| {
-            let list = ledger.list(size)?;
-            if let Some(block) = *list {
-                // SAFETY: `give_back` wrote a link there, and nobody has had the block since.
-                *list = unsafe { block.cast::<Link>().read() };
-                return Some(block.as_ptr());
-            }
-            let offset = ledger.cut;
-            ledger.cut_after(offset, size)?;
-            Some(self.pool.get().cast::<u8>().wrapping_add(offset))
-        })
-    }
-
-    /// # Safety
-    ///
-    /// `take` must have returned the block at `offset` for this many bytes, and nobody may still use it.
-    unsafe fn give_back(&self, offset: usize, bytes: usize) -> Option<()> {
-        let size = block_size(bytes)?;
-        let block = NonNull::new(self.pool.get().cast::<u8>().wrapping_add(offset))?;
-        self.with_ledger(|ledger| {
-            if ledger.is_last(offset, size) {
-                return ledger.cut_after(offset, 0);
-            }
-            let next = ledger.list(size)?.replace(block);
-            // SAFETY: the block is ours again, and its size and alignment suit a link.
-            unsafe { block.cast::<Link>().write(next) };
-            Some(())
-        })
-    }
-
     /// A growing vector is often the last block, and then touches no second run of pages.
-    fn resize_in_place(&self, offset: usize, old_bytes: usize, new_bytes: usize) -> Option<()> {
-        let (old, new) = (block_size(old_bytes)?, block_size(new_bytes)?);
+    fn resize_in_place(&self, block: *mut u8, layout: Layout, new_bytes: usize) -> Option<()> {
+        let old = block_size(layout.size(), layout.align())?;
+        let new = block_size(new_bytes, layout.align())?;
         if old == new {
             return Some(());
         }
-        self.with_ledger(|ledger| {
-            ledger
-                .is_last(offset, old)
-                .then(|| ledger.cut_after(offset, new))?
-        })
+        self.with_ledger(|ledger| ledger.resize_last(block, old, new))
     }
 }
 
-/// Rust's answer to a null block is to abort, which would take the application down unwarned.
-fn or_last_resort(block: *mut u8) -> *mut u8 {
-    if block.is_null() {
-        super::last_resort::out_of_memory();
-    }
-    block
-}
-
-// SAFETY: a block is inside the pool, aligned, at least as large as asked, and handed out again
-// only after `dealloc`. Every other request is passed to `System` unchanged.
+// SAFETY: a block is aligned, at least as large as asked, and handed out again only after `dealloc`.
+// Its layout alone tells whether it is from a pool.
 unsafe impl GlobalAlloc for Heap {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the caller's promises are the ones that `System` needs.
-        let from_libc = || unsafe { System.alloc(layout) };
-        or_last_resort(self.take(layout).unwrap_or_else(from_libc))
+        let block = match block_size(layout.size(), layout.align()) {
+            Some(size) => self.with_ledger(|ledger| ledger.take(size)),
+            None if layout.align() <= SMALLEST_PAGE => pages::map(layout.size()),
+            None => None,
+        };
+        let Some(block) = block else {
+            // Rust's answer to a null block is to abort, which would take the application down unwarned.
+            super::last_resort::out_of_memory();
+            return ptr::null_mut();
+        };
+        block.as_ptr()
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        match self.offset_of(block) {
-            // SAFETY: the caller vouches for the block and its layout. A busy ledger loses it.
-            Some(offset) => _ = unsafe { self.give_back(offset, layout.size()) },
-            // SAFETY: a block outside the pool came from `System`.
-            None => unsafe { System.dealloc(block, layout) },
+        match block_size(layout.size(), layout.align()) {
+            // SAFETY: the caller vouches for the block and its layout.
+            Some(size) => _ = self.with_ledger(|ledger| unsafe { ledger.give_back(block, size) }),
+            // SAFETY: with this layout, it came from `map`.
+            None => unsafe { pages::unmap(block, layout.size()) },
         }
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_bytes: usize) -> *mut u8 {
-        let Some(offset) = self.offset_of(block) else {
-            // SAFETY: a block outside the pool came from `System`.
-            return or_last_resort(unsafe { System.realloc(block, layout, new_bytes) });
-        };
-        if self
-            .resize_in_place(offset, layout.size(), new_bytes)
-            .is_some()
-        {
+        if self.resize_in_place(block, layout, new_bytes).is_some() {
             return block;
         }
         // SAFETY: the caller vouches that the new size is not zero, and makes a valid layout.
@@ -185,6 +175,48 @@ unsafe impl GlobalAlloc for Heap {
     }
 }
 
+#[cfg(not(test))]
+mod pages {
+    use std::ptr::{self, NonNull};
+
+    pub fn map(bytes: usize) -> Option<NonNull<u8>> {
+        let access = libc::PROT_READ | libc::PROT_WRITE;
+        let kind = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+        // SAFETY: the kernel picks an address that nothing uses.
+        let start = unsafe { libc::mmap(ptr::null_mut(), bytes, access, kind, -1, 0) };
+        NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED)
+    }
+
+    /// # Safety
+    ///
+    /// `map` must have returned `start` for this many bytes, and nobody may still use them.
+    pub unsafe fn unmap(start: *mut u8, bytes: usize) {
+        // SAFETY: the caller vouches for it.
+        unsafe { libc::munmap(start.cast(), bytes) };
+    }
+}
+
+/// From libc, so that Miri and valgrind know the exact bounds of each region, and see it leak.
+#[cfg(test)]
+mod pages {
+    use std::alloc::{GlobalAlloc, Layout, System};
+    use std::ptr::NonNull;
+
+    fn layout(bytes: usize) -> Layout {
+        Layout::from_size_align(bytes, super::SMALLEST_PAGE).unwrap()
+    }
+
+    pub fn map(bytes: usize) -> Option<NonNull<u8>> {
+        // SAFETY: no caller asks for 0 bytes.
+        NonNull::new(unsafe { System.alloc(layout(bytes)) })
+    }
+
+    pub unsafe fn unmap(start: *mut u8, bytes: usize) {
+        // SAFETY: the caller vouches that it came from `map`.
+        unsafe { System.dealloc(start, layout(bytes)) };
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -192,12 +224,13 @@ mod tests {
     /// Miri is an interpreter, and far slower.
     const REQUESTS: usize = if cfg!(miri) { 1000 } else { 20_000 };
 
-    /// Random requests, with more alive than the pool holds. Each block is filled with its own mark,
-    /// so an overlap shows. Returns how many blocks came from libc and from the pool.
-    fn churn(heap: &Heap, seed: u64) -> [usize; 2] {
+    /// Random requests, with more alive than a pool holds. Each block is filled with its own mark,
+    /// so an overlap shows. Returns how many blocks were in the newest pool, in older ones, and in
+    /// pages of their own.
+    fn churn(heap: &Heap, seed: u64) -> [usize; 3] {
         let mut random = fastrand::Rng::with_seed(seed);
         let mut slots: [Option<(*mut u8, Layout, u8)>; 100] = [None; 100];
-        let mut sources = [0; 2];
+        let mut sources = [0; 3];
         for _ in 0..REQUESTS {
             let slot = &mut slots[random.usize(..100)];
             let magnitude = random.u32(1..=17);
@@ -227,12 +260,11 @@ mod tests {
                     }
                 };
                 assert_eq!(block.addr() % align, 0);
-                assert!(
-                    heap.offset_of(block)
-                        .is_none_or(|offset| offset + bytes <= POOL_BYTES)
-                );
                 block.write_bytes(mark, bytes);
-                sources[usize::from(heap.offset_of(block).is_some())] += 1;
+                let (pool, cut) = heap.with_ledger(|ledger| (ledger.pool, ledger.cut));
+                assert!(cut <= POOL_BYTES);
+                let is_in_older_pool = block.addr().wrapping_sub(pool.addr()) >= POOL_BYTES;
+                sources[block_size(bytes, align).map_or(2, |_| usize::from(is_in_older_pool))] += 1;
                 *slot = Some((block, layout, mark));
             }
         }
@@ -244,12 +276,12 @@ mod tests {
     }
 
     #[test]
-    fn blocks_keep_their_contents_in_the_pool_and_beyond_it() {
+    fn blocks_keep_their_contents_in_several_pools_and_in_pages_of_their_own() {
         static HEAP: Heap = Heap::new();
-        let [from_libc, from_pool] = churn(&HEAP, 1);
+        let sources = churn(&HEAP, 1);
         assert!(
-            from_libc.min(from_pool) > REQUESTS / 20,
-            "{from_libc} and {from_pool}"
+            sources.iter().all(|&count| count > REQUESTS / 200),
+            "{sources:?}"
         );
     }
 
@@ -268,11 +300,12 @@ mod tests {
         static HEAP: Heap = Heap::new();
         let layouts = [24, 1000, 24, 5000].map(|bytes| Layout::array::<u8>(bytes).unwrap());
         let round = || {
-            for (block, layout) in layouts.map(|layout| (HEAP.take(layout).unwrap(), layout)) {
+            // SAFETY: no layout is empty.
+            for (block, layout) in layouts.map(|layout| (unsafe { HEAP.alloc(layout) }, layout)) {
                 // SAFETY: it was just taken, with this layout.
                 unsafe { HEAP.dealloc(block, layout) };
             }
-            HEAP.with_ledger(|ledger| Some(ledger.cut))
+            HEAP.with_ledger(|ledger| (ledger.pool, ledger.cut))
         };
         let first = round();
         assert!((0..1000).all(|_| round() == first));
