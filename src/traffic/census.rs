@@ -13,7 +13,6 @@ use crate::sys::sockets::tables::{self, Kind};
 const PATIENCE: (Duration, Duration) = (Duration::from_millis(10), Duration::from_millis(25));
 
 /// The requests that `holders` would cut if they died now. What is in doubt is left out.
-#[allow(dead_code)]
 pub fn requests_in_flight(holders: &[Pid]) -> Vec<Connection> {
     if holders.is_empty() {
         return Vec::new();
@@ -59,7 +58,6 @@ pub fn requests_in_flight(holders: &[Pid]) -> Vec<Connection> {
 }
 
 /// The open TCP connections of `pids`.
-#[allow(dead_code)]
 pub fn open_connections(pids: &[Pid]) -> Vec<Connection> {
     let listeners = sockets::listeners().unwrap_or_default();
     let mut census = Census::of(pids);

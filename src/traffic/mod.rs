@@ -10,9 +10,7 @@ mod watch;
 
 use std::time::Duration;
 
-#[allow(unused_imports)]
 pub use census::{open_connections, requests_in_flight};
-#[allow(unused_imports)]
 pub use watch::Watch;
 
 use crate::process::Pid;

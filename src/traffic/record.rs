@@ -19,6 +19,8 @@ pub struct Record {
     pub cgroup: u64,
     /// This end has sent its FIN, so no further answer can come.
     pub is_shut: bool,
+    /// The peer has sent its FIN, so no further request can come.
+    pub peer_is_shut: bool,
     /// Payload that has arrived and that the process has not read.
     pub unread: u32,
     /// Payload that the process has written and that the peer has not acknowledged.
@@ -65,6 +67,9 @@ impl Record {
             _ if self.is_shut => Exchange::Idle,
             (None, _) => Exchange::Idle,
             (Some(received), Some(sent)) if sent < received => Exchange::Idle,
+            // A FIN clears the kernel's mark that would settle the tie. A client that closes has
+            // its answer, or has given up on it.
+            (Some(received), Some(sent)) if sent == received && self.peer_is_shut => Exchange::Idle,
             (Some(received), Some(sent)) if sent == received => Exchange::Tied,
             (Some(_), _) => Exchange::Asked,
         }

@@ -10,9 +10,9 @@ use super::tally::Tally;
 use crate::process::Pid;
 use crate::sys::sockets::{self, ClosedSockets, tables};
 
-/// A closed connection is dated by the look that hears of it, and the quiet time is found over by
-/// another. So the stop signal can be late by twice the period, which this bounds.
-const PERIODS: (Duration, Duration) = (Duration::from_millis(100), Duration::from_millis(200));
+/// A closed connection is dated by the look that hears of it, so the stop signal can be late by one
+/// period. These are the shortest and the longest.
+const PERIODS: (Duration, Duration) = (Duration::from_millis(100), Duration::from_millis(300));
 /// Within those bounds, looking takes one part in this many of the time.
 const REST_FACTOR: u32 = 100;
 
@@ -33,7 +33,6 @@ struct Source {
     closed: ClosedSockets,
 }
 
-#[allow(dead_code)]
 impl Watch {
     /// `application` is `None` without a usable `/proc`. With no `drain_ports`, it follows the
     /// ports on which the application listens now.

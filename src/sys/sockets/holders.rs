@@ -1,15 +1,14 @@
 //! Which sockets are whose.
 
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::time::Duration;
 
 use nix::errno::Errno;
-use nix::fcntl::{OFlag, open};
-use nix::sys::stat::{Mode, stat};
+use nix::sys::stat::stat;
 
 use crate::process::Pid;
-use crate::sys::procfs;
-use crate::text::{decimal, split_once};
+use crate::sys::procfs::{self, each_number};
+use crate::text::decimal;
 use crate::traffic::record::Inodes;
 
 /// The descriptors of a process cannot be read, as another user's cannot.
@@ -43,45 +42,9 @@ pub fn held_by(pid: Pid, sockets: &mut Inodes, goes_on: &dyn Fn() -> bool) -> Re
 }
 
 fn socket_at(folder: &OwnedFd, fd: u32) -> nix::Result<Option<u32>> {
-    let (name, mut target) = (format!("{fd}\0"), [0u8; 32]);
-    let (folder, room) = (folder.as_raw_fd(), target.len());
-    // SAFETY: the name ends with a NUL, and the buffer has the size given.
-    let length = Errno::result(unsafe {
-        libc::readlinkat(
-            folder,
-            name.as_ptr().cast(),
-            target.as_mut_ptr().cast(),
-            room,
-        )
-    })?;
-    let target = target.get(..length as usize).unwrap_or_default();
+    let mut buffer = [0; 32];
+    let target = procfs::link(folder, fd, &mut buffer)?;
     Ok((target.strip_prefix(b"socket:[")).and_then(|rest| decimal(rest.strip_suffix(b"]")?)))
-}
-
-/// Shows `visit` each entry of a folder that is named by a number, for as long as it answers true.
-fn each_number(path: &str, visit: &mut dyn FnMut(&OwnedFd, u32) -> bool) -> nix::Result<()> {
-    let flags = OFlag::O_RDONLY | OFlag::O_DIRECTORY | OFlag::O_CLOEXEC;
-    let folder = open(path, flags, Mode::empty())?;
-    let mut buffer = [0u8; 2048];
-    loop {
-        let (fd, room) = (folder.as_raw_fd(), buffer.len());
-        // SAFETY: the buffer has the size given.
-        let length = unsafe { libc::syscall(libc::SYS_getdents64, fd, buffer.as_mut_ptr(), room) };
-        let mut entries = (buffer.get(..Errno::result(length)? as usize)).unwrap_or_default();
-        if entries.is_empty() {
-            return Ok(());
-        }
-        // A `linux_dirent64` has its length at byte 16, and its name from byte 19.
-        while let Some(&[low, high]) = entries.get(16..18) {
-            let length = u16::from_ne_bytes([low, high]).into();
-            let (name, _) =
-                (entries.get(19..length).and_then(|it| split_once(it, 0))).ok_or(Errno::EIO)?;
-            if decimal(name).is_some_and(|number| !visit(&folder, number)) {
-                return Ok(());
-            }
-            entries = entries.get(length..).unwrap_or_default();
-        }
-    }
 }
 
 /// The id of drainit's cgroup under cgroup v2, which is the inode of its folder.

@@ -12,6 +12,7 @@ fn silent() -> Record {
         inode: 7,
         cgroup: 0,
         is_shut: false,
+        peer_is_shut: false,
         unread: 0,
         unacknowledged: 0,
         unsent: 0,

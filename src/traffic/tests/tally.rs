@@ -154,6 +154,15 @@ fn a_tie_is_not_quiet_until_the_kernels_mark_settles_it() {
 }
 
 #[test]
+fn a_tie_whose_client_has_closed_is_idle() {
+    let record = Record {
+        peer_is_shut: true,
+        ..spoken(300, Some(300))
+    };
+    assert_eq!(first_look(&[record], &[]), (300, 0));
+}
+
+#[test]
 fn only_the_first_few_requests_are_named() {
     assert_eq!(first_look(&[spoken(0, None); 100], &[]), (0, 3));
     assert_eq!(
@@ -219,7 +228,7 @@ fn quiet_is_never_early_and_never_much_late() {
         let clients: Vec<_> = (0..random.u8(1..6))
             .map(|_| Client::random(&mut random))
             .collect();
-        let (mut tally, period) = (Tally::default(), random.u32(100..=200));
+        let (mut tally, period) = (Tally::default(), random.u32(100..=300));
         for now in (0..30_000).step_by(period as usize) {
             let (mut open, mut closed, mut answered) = (vec![], vec![], Inodes::default());
             for (client, inode) in clients.iter().zip(1..) {
