@@ -51,3 +51,64 @@ fn two_thousand_leftovers_are_all_stopped() {
     assert_eq!(container.wait(), 0);
     assert_eq!(container.read("stopped").len(), 2000);
 }
+
+fn waiting(options: &str, script: &str) -> Container {
+    let container = drainit(
+        &format!("-v --leftovers wait --leftover-timeout 0 {options}"),
+        script,
+    )
+    .start();
+    container.wait_for_output("exited with code 0");
+    container
+}
+
+#[test]
+fn with_wait_a_jobs_background_work_finishes_and_counts() {
+    for code in [0, 5] {
+        let mut container = waiting("", "actor upload & true");
+        let mut upload = container.actor("upload");
+        container.signal(HUP);
+        upload.expect(HUP);
+        assert_eq!(container.name(), "drainit:run");
+        upload.exit(code);
+        assert_eq!(container.wait(), code);
+    }
+}
+
+#[test]
+fn with_wait_the_first_failure_stops_the_rest() {
+    let mut container = waiting("--leftover-timeout 1h", "actor one & actor other & true");
+    let (one, other) = (container.actor("one"), container.actor("other"));
+    one.exit(5);
+    other.finish(TERM, 9);
+    assert_eq!(container.wait(), 5);
+    assert_contains(
+        &container.output(),
+        "exited with code 5, which sets the exit code",
+    );
+}
+
+#[test]
+fn with_wait_work_that_a_stop_cuts_is_no_success() {
+    for scope in EVERY_SCOPE {
+        let mut container = waiting(scope, "sleep 600 & true");
+        container.signal(TERM);
+        assert_eq!(container.wait(), 143, "{scope}");
+    }
+}
+
+#[test]
+fn with_wait_a_server_that_detaches_and_restarts_is_drained_and_stopped() {
+    for scope in EVERY_SCOPE {
+        let mut container = waiting(&format!("{scope} --drain-delay 10ms"), "actor old & true");
+        let mut old = container.actor("old");
+        old.ask("setsid");
+        old.ask("spawn new");
+        let new = container.actor("new");
+        old.exit(0);
+        container.signal(TERM);
+        new.finish(TERM, 0);
+        assert_eq!(container.wait(), 0);
+        assert_contains(&container.output(), "drain ended");
+    }
+}

@@ -57,3 +57,35 @@ fn a_log_reader_goes_last_although_its_writer_is_another_user() {
         assert_reader_goes_last(container, app, reader);
     }
 }
+
+#[test]
+#[ignore = "needs root"]
+fn another_users_cut_stream_is_not_committed() {
+    require("setpriv");
+    let as_nobody = "setpriv --reuid=65534 --regid=65534 --clear-groups";
+    for (scope, reader) in EVERY_SCOPE.into_iter().zip(["", as_nobody, as_nobody]) {
+        let script = format!("actor app | {reader} wc -l >backup");
+        let (mut container, mut app) = start_without(CAP_SYS_PTRACE, drainit(scope, &script));
+        app.ask("print row");
+        container.wait_until_settled_with("wc");
+        container.signal(TERM);
+        app.finish(TERM, 0);
+        assert_eq!(
+            (container.wait(), container.read("backup")),
+            (143, String::new())
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs root"]
+fn scope_app_sees_a_trap_forward_to_another_user() {
+    let script = "trap 'kill $p' TERM; actor app & p=$!; wait $p; wait $p";
+    let (mut container, app) =
+        start_without(CAP_SYS_PTRACE, drainit("-v --stop-scope app", script));
+    container.wait_until_settled_with("actor");
+    container.signal(TERM);
+    container.wait_for_output("has SIGTERM from its script");
+    app.finish(TERM, 0);
+    assert_eq!(container.wait(), 0);
+}

@@ -117,37 +117,8 @@ fn a_child_that_the_probe_has_inherited_is_left_alone() {
 
 /// As an AppArmor profile does that does not know the runtime.
 fn deny_kill(command: &mut Command) {
-    use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_LD, BPF_RET, BPF_W};
-    let step = |code: u32, k: u32, jf: u8| libc::sock_filter {
-        code: code as u16,
-        jt: 0,
-        jf,
-        k,
-    };
-    let mut steps = [
-        step(BPF_LD | BPF_W | BPF_ABS, 0, 0),
-        step(BPF_JMP | BPF_JEQ, libc::SYS_kill as u32, 1),
-        step(BPF_RET, libc::SECCOMP_RET_ERRNO | libc::EPERM as u32, 0),
-        step(BPF_RET, libc::SECCOMP_RET_ALLOW, 0),
-    ];
-    let install = move || {
-        let program = libc::sock_fprog {
-            len: 4,
-            filter: steps.as_mut_ptr(),
-        };
-        nix::sys::prctl::set_no_new_privs()?;
-        // SAFETY: the program and its steps are alive.
-        let result = unsafe {
-            libc::prctl(
-                libc::PR_SET_SECCOMP,
-                libc::SECCOMP_MODE_FILTER,
-                &raw const program,
-            )
-        };
-        Ok(nix::errno::Errno::result(result).map(drop)?)
-    };
     // SAFETY: it only makes system calls.
-    unsafe { command.pre_exec(install) };
+    unsafe { command.pre_exec(|| crate::seccomp::refuse(libc::SYS_kill, libc::EPERM)) };
 }
 
 #[test]

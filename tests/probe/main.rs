@@ -14,6 +14,8 @@ mod kubelet_verdicts;
 mod leftovers;
 mod passwords;
 mod redirects;
+#[path = "../common/seccomp.rs"]
+mod seccomp;
 mod server;
 mod subject;
 mod usage;

@@ -285,6 +285,27 @@ impl Container {
         });
     }
 
+    /// Waits until `program` runs, and every process inside has reached the place where it sleeps.
+    #[track_caller]
+    pub fn wait_until_settled_with(&self, program: &str) {
+        wait_until(&format!("{program} runs and everybody sleeps"), || {
+            let inside = fs::read_dir(format!("/proc/{}/root/proc", self.pid))
+                .unwrap()
+                .flatten();
+            let is_process =
+                |entry: &fs::DirEntry| entry.file_name().to_string_lossy().parse::<u32>().is_ok();
+            let stats: Vec<String> = (inside.filter(is_process))
+                .map(|entry| fs::read_to_string(entry.path().join("stat")).unwrap_or_default())
+                .collect();
+            stats
+                .iter()
+                .any(|stat| stat.contains(&format!(" ({program}) ")))
+                && stats
+                    .iter()
+                    .all(|stat| stat.contains(") S ") || stat.contains(") Z "))
+        });
+    }
+
     /// The name of PID 1, which is its phase.
     pub fn name(&self) -> String {
         super::status_field(self.pid, "Name")

@@ -5,6 +5,8 @@ mod container;
 #[path = "../../common/namespace.rs"]
 mod namespace;
 mod role;
+#[path = "../../common/seccomp.rs"]
+pub mod seccomp;
 
 use std::time::{Duration, Instant};
 
@@ -20,6 +22,13 @@ const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Higher signals are delivered later, so once this has been forwarded, all sent before it were handled.
 pub const SENTINEL: i32 = 64;
+
+/// The ways to ask for each scope.
+pub const EVERY_SCOPE: [&str; 3] = [
+    "--stop-scope group",
+    "--stop-scope child",
+    "--stop-scope app",
+];
 
 /// Polls for an event that the kernel does not announce.
 #[track_caller]

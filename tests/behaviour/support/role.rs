@@ -36,6 +36,13 @@ fn play(name: &str, args: &[String]) -> ! {
         namespace::enter(Path::new("inner-pid")).unwrap();
         panic!("{}", Command::new(&args[0]).args(&args[1..]).exec());
     }
+    if name == "without-main-thread" {
+        let name = args[0].clone();
+        set_mask(u64::MAX);
+        std::thread::spawn(move || play(&name, &[]));
+        // SAFETY: it ends this thread alone, which owns nothing that the other uses.
+        unsafe { libc::syscall(libc::SYS_exit, 0) };
+    }
     if let ("visitor", [pid]) = (name, args) {
         send_children_to(pid);
         quit(waitpid(fork(|| play(name, &[])), None).map_or(1, |_| 0));
@@ -145,6 +152,7 @@ fn obey(verb: &str, rest: &str) -> String {
         "own-group" => unistd::setpgid(Pid::from_raw(0), Pid::from_raw(0)).unwrap(),
         "nobody" => become_nobody(),
         "dumpable" => nix::sys::prctl::set_dumpable(true).unwrap(),
+        "undumpable" => nix::sys::prctl::set_dumpable(false).unwrap(),
         "spawn" => _ = fork(|| panic!("{}", Command::new("actor").arg(rest).exec())),
         "orphans" => (0..number() / 500).for_each(|_| {
             waitpid(fork(|| (0..500).for_each(|_| _ = fork(|| ()))), None).unwrap();

@@ -1,0 +1,210 @@
+//! Scope `app`: the signal goes through the wrappers to each application, once.
+
+use crate::support::*;
+
+fn start(shell: &str, script: &str) -> (Container, Actor) {
+    require(shell);
+    let mut container = launch(&format!(
+        "drainit -v --stop-scope app --leftover-timeout 1h {shell} -c"
+    ))
+    .arg(script)
+    .start();
+    let app = container.actor("app");
+    container.wait_until_settled_with("actor");
+    (container, app)
+}
+
+/// How often drainit itself sent `signal` to a program of this name.
+fn sent(container: &Container, signal: &str, name: &str) -> usize {
+    container
+        .output()
+        .matches(&format!("sent {signal} to {name} "))
+        .count()
+}
+
+#[test]
+fn behind_relays_the_exit_code_is_the_applications() {
+    for script in [
+        "actor app",
+        "A=1 timeout 600 actor app 2>&1",
+        "exec tini -s -- sh -c 'actor app'",
+    ] {
+        for code in [0, 3] {
+            let (mut container, app) = start("sh", script);
+            container.signal(TERM);
+            app.finish(TERM, code);
+            assert_eq!(container.wait(), code, "{script}");
+            assert_eq!(container.output().matches("sent SIGTERM").count(), 1);
+        }
+    }
+}
+
+#[test]
+fn a_stopped_script_starts_no_next_step_and_reports_no_success() {
+    for (shell, signal) in [("sh", TERM), ("bash", TERM), ("sh", INT)] {
+        let (mut container, app) = start(shell, "actor app; touch step2");
+        container.signal(signal);
+        app.finish(signal, 0);
+        assert_eq!(
+            (container.wait(), container.path("step2").exists()),
+            (128 + signal, false)
+        );
+    }
+}
+
+#[test]
+fn an_applications_children_are_its_own_business_until_it_has_ended() {
+    let (mut container, mut app) = start("sh", "actor app; true");
+    app.ask("spawn task");
+    let mut task = container.actor("task");
+    container.signal(TERM);
+    app.expect(TERM);
+    container.signal(SENTINEL);
+    app.expect(SENTINEL);
+    task.expect_nothing_yet();
+    app.exit(0);
+    task.finish(TERM, 0);
+    assert_eq!(container.wait(), 143);
+}
+
+#[test]
+fn a_child_that_has_the_signal_from_its_script_gets_no_second() {
+    for shell in ["sh", "bash"] {
+        for script in [
+            "trap 'kill $p' TERM; actor app & p=$!; wait $p; wait $p",
+            "trap 'kill $p; exit 0' TERM; actor app & p=$!; wait",
+            "trap 'trap : TERM; kill 0; wait; exit 0' TERM; (actor app; true) & wait",
+            "trap 'kill $p; wait $p; exit 0' TERM; actor app & p=$!; sleep 600",
+        ] {
+            let (mut container, app) = start(shell, script);
+            container.signal(TERM);
+            app.finish(TERM, 0);
+            assert_eq!(container.wait(), 0, "{shell}: {script}");
+            assert_eq!(sent(&container, "SIGTERM", "actor"), 0, "{shell}: {script}");
+        }
+    }
+}
+
+#[test]
+fn a_trap_that_waits_for_its_foreground_job_runs_after_it() {
+    for shell in ["sh", "bash"] {
+        let (mut container, app) = start(
+            shell,
+            "trap 'echo cleaned; exit 0' TERM; actor app; touch step2",
+        );
+        container.signal(TERM);
+        app.finish(TERM, 0);
+        assert_eq!(
+            (container.wait(), container.path("step2").exists()),
+            (0, false)
+        );
+        assert_contains(&container.output(), "cleaned\n");
+    }
+}
+
+#[test]
+fn while_a_trap_runs_a_command_the_application_serves_on() {
+    let (mut container, mut app) = start(
+        "bash",
+        "trap 'actor drain; kill $p; wait $p; exit 0' TERM; actor app & p=$!; wait",
+    );
+    container.signal(TERM);
+    let drain = container.actor("drain");
+    app.expect_nothing_yet();
+    container.wait_for_output("to its script, which may forward the signal");
+    app.expect_nothing_yet();
+    drain.exit(0);
+    app.finish(TERM, 0);
+    assert_eq!(
+        (container.wait(), sent(&container, "SIGTERM", "actor")),
+        (0, 0)
+    );
+}
+
+#[test]
+fn a_job_in_its_own_group_is_never_paused() {
+    let (mut container, app) = start(
+        "bash",
+        "set -m; trap 'kill $p' TERM; actor app & p=$!; wait $p; wait $p",
+    );
+    container.signal(TERM);
+    app.finish(TERM, 0);
+    assert_eq!(container.wait(), 0);
+    assert_eq!(
+        ["SIGSTOP", "SIGTERM"].map(|signal| sent(&container, signal, "actor")),
+        [0, 0]
+    );
+}
+
+#[test]
+fn what_started_earlier_is_stopped_later_and_copies_go_together() {
+    let (mut container, mut app) = start("sh", "sleep 600 & actor copy & actor app; true");
+    let mut copy = container.actor("copy");
+    container.wait_until_settled_with("sleep");
+    container.signal(TERM);
+    app.expect(TERM);
+    copy.expect(TERM);
+    app.exit(0);
+    container.wait_for_output("exited with code 0");
+    assert_eq!(sent(&container, "SIGTERM", "sleep"), 0);
+    copy.exit(0);
+    assert_eq!(
+        (container.wait(), sent(&container, "SIGTERM", "sleep")),
+        (143, 1)
+    );
+}
+
+#[test]
+fn a_reload_goes_through_the_wrappers_and_kills_nobody() {
+    let (mut container, mut app) = start("sh", "sleep 600 & sh -c 'actor app' | cat; true");
+    for signal in [HUP, USR1] {
+        container.signal(signal);
+        app.expect(signal);
+    }
+    container.signal(TERM);
+    app.finish(TERM, 0);
+    assert_eq!(container.wait(), 143);
+    assert!(!container.output().contains("died of SIGHUP"));
+}
+
+#[test]
+fn the_last_resort_reaches_the_children_of_a_launcher_that_only_waits() {
+    let mut container = launch("drainit --stop-scope app --grace 6s actor launcher").start();
+    let mut launcher = container.actor("launcher");
+    launcher.ask("spawn app");
+    let app = container.actor("app");
+    container.signal(TERM);
+    launcher.expect(TERM);
+    app.finish(TERM, 0);
+    launcher.exit(0);
+    assert_eq!(container.wait(), 0);
+}
+
+#[test]
+fn v_shows_the_tree_and_the_reasons() {
+    let (mut container, app) = start("sh", "timeout 600 actor app; true");
+    container.signal(TERM);
+    app.finish(TERM, 0);
+    container.wait();
+    for part in [
+        "): script\n",
+        "): relay under sh (pid",
+        "): application under timeout (pid",
+        "): a script must start no next step\n",
+        "): no program that started after it is left\n",
+    ] {
+        assert_contains(&container.output(), part);
+    }
+}
+
+#[test]
+fn without_proc_it_says_so_and_stops_the_group_after_the_command() {
+    let mut container = drainit("-v --stop-scope app", "actor app; true")
+        .before(|| mount_tmpfs("/proc"))
+        .start();
+    let app = container.actor("app");
+    container.signal(TERM);
+    app.finish(TERM, 0);
+    assert_eq!(container.wait(), 143);
+    assert_contains(&container.output(), "/proc does not show the application");
+}
