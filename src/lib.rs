@@ -98,8 +98,8 @@ fn run_init(program: &CStr, args: &[&CStr], env: Env<'_>) -> u8 {
         log::warn!("{warning}");
     }
     match invocation.role {
-        Role::Init(config) => init::run(&config, inherited_mask),
-        Role::Pause(policy) => init::pause(&policy),
+        Role::Init(config) => init::run(config, inherited_mask),
+        Role::Pause(policy) => init::pause(policy),
         Role::Install(path) => install::install(&path).map_or_else(
             |message| {
                 logging::fatal(&message);

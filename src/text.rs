@@ -1,7 +1,6 @@
 //! Other people's bytes, made fit for one line of a log.
 
 use std::fmt::{self, Display, Formatter, Write};
-use std::str::FromStr;
 
 /// Shows bytes with control characters, invisible ones and invalid UTF-8 escaped.
 pub struct Escaped<'a>(pub &'a [u8]);
@@ -59,10 +58,16 @@ impl Display for Seconds {
 
 /// Reads a number that is written in decimal digits alone.
 pub fn decimal<T: TryFrom<u64>>(digits: &[u8]) -> Option<T> {
-    if !digits.iter().all(u8::is_ascii_digit) {
-        return None;
+    T::try_from(unsigned(digits)?).ok()
+}
+
+fn unsigned(digits: &[u8]) -> Option<u64> {
+    let mut number = digits.first().map(|_| 0u64)?;
+    for &byte in digits {
+        let digit = char::from(byte).to_digit(10)?;
+        number = number.checked_mul(10)?.checked_add(digit.into())?;
     }
-    T::try_from(u64::from_str(str::from_utf8(digits).ok()?).ok()?).ok()
+    Some(number)
 }
 
 /// The bytes before and after the first `separator`.

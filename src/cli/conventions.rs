@@ -22,24 +22,20 @@ pub struct Conventions {
     /// `-v` lists the settings, and a command that is another init gets a warning.
     pub comments_on_settings: bool,
     /// The defaults of the stop sequence.
-    pub policy: Policy,
+    pub policy: fn() -> Policy,
 }
 
-impl Conventions {
-    pub fn drainit() -> Self {
-        Self {
-            name: "drainit",
-            help: include_str!("help.txt"),
-            version: concat!("drainit ", env!("CARGO_PKG_VERSION"), "\n"),
-            takes_only_tinis_flags: false,
-            drops_late_separator: false,
-            publishes_phase_unasked: true,
-            is_subreaper_unasked: true,
-            passes_on_signal_mask: false,
-            start_codes: StartCodes::ByCause,
-            default_termination_log: Some(termination_log::DEFAULT_PATH),
-            comments_on_settings: true,
-            policy: Policy::default(),
-        }
-    }
-}
+pub const DRAINIT: Conventions = Conventions {
+    name: "drainit",
+    help: include_str!("help.txt"),
+    version: concat!("drainit ", env!("CARGO_PKG_VERSION"), "\n"),
+    takes_only_tinis_flags: false,
+    drops_late_separator: false,
+    publishes_phase_unasked: true,
+    is_subreaper_unasked: true,
+    passes_on_signal_mask: false,
+    start_codes: StartCodes::ByCause,
+    default_termination_log: Some(termination_log::DEFAULT_PATH),
+    comments_on_settings: true,
+    policy: Policy::default,
+};

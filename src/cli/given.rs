@@ -18,6 +18,17 @@ type Reader<T> = fn(&[u8]) -> Result<T, Expected>;
 /// Whether two texts are spellings of one value.
 type IsSame<'a> = &'a dyn Fn(&[u8], &[u8]) -> bool;
 
+/// A reader without its type, so that the code around it exists once.
+trait Compare {
+    fn are_same(&self, one: &[u8], other: &[u8]) -> Result<bool, Expected>;
+}
+
+impl<T: PartialEq> Compare for Reader<T> {
+    fn are_same(&self, one: &[u8], other: &[u8]) -> Result<bool, Expected> {
+        Ok(self(one)? == self(other)?)
+    }
+}
+
 /// What the user gave, still as text.
 pub struct Given<'a> {
     flags: Flags,
@@ -124,37 +135,30 @@ impl<'a> Given<'a> {
 
     /// The value of the last such flag, or else of the variable.
     pub fn one<T: PartialEq>(&self, option: &Opt, reader: Reader<T>) -> Option<T> {
-        let mut last = None;
-        self.each(option, reader, &mut |value| last = Some(value));
-        last
+        reader(self.valid_texts(option, &reader).pop()?).ok()
     }
 
     /// The values of all such flags, or else of the variable.
     pub fn list<T: PartialEq>(&self, option: &Opt, reader: Reader<T>) -> Vec<T> {
         let mut list = Vec::new();
-        self.each(option, reader, &mut |value| list.push(value));
+        for text in self.valid_texts(option, &reader) {
+            if let Ok(value) = reader(text) {
+                list.push(value);
+            }
+        }
         list
     }
 
-    fn each<T: PartialEq>(&self, option: &Opt, reader: Reader<T>, take: &mut dyn FnMut(T)) {
-        self.visit(
-            option,
-            &|one, other| reader(one).ok() == reader(other).ok(),
-            &mut |text| reader(text).map(&mut *take),
-        );
-    }
-
-    fn visit(
-        &self,
-        option: &Opt,
-        is_same: IsSame<'_>,
-        read: &mut dyn FnMut(&[u8]) -> Result<(), Expected>,
-    ) {
-        for text in self.texts(option, is_same) {
-            if let Err(expected) = read(text) {
+    fn valid_texts(&self, option: &Opt, values: &dyn Compare) -> Vec<&[u8]> {
+        let texts = self.texts(option, &|one, other| {
+            values.are_same(one, other) == Ok(true)
+        });
+        for text in &texts {
+            if let Err(expected) = values.are_same(text, text) {
                 let _ = self.refusal.set(invalid(self.name(option), text, expected));
             }
         }
+        texts
     }
 
     /// The text of each value of the flags, or else of the variable. It warns if the two disagree.

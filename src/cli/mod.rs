@@ -1,6 +1,7 @@
 //! From the command line and the environment to validated settings.
 
 mod conventions;
+mod duration;
 mod expand;
 mod flags;
 mod given;

@@ -1,10 +1,10 @@
 //! The front end for tini's names: what they change, and what is peculiar to tini's command line.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, CString};
 
 use log::LevelFilter;
 
-use super::conventions::Conventions;
+use super::conventions::{Conventions, DRAINIT};
 use super::values;
 use crate::env::Env;
 use crate::init::{Leftovers, Policy, Scope, StartCodes};
@@ -35,42 +35,38 @@ const NOT_FORWARDED: [Signal; 9] = [
     Signal::TTOU,
 ];
 
-/// The command line is always tini's. So is everything else, until a variable sets one of
-/// drainit's options, which switches on the stop sequence.
-pub fn conventions(has_drainit_option: bool) -> Conventions {
-    let own = Conventions::drainit();
-    let with_stop_sequence = Conventions {
-        name: "tini",
-        help: include_str!("tini-help.txt"),
-        version: VERSION,
-        takes_only_tinis_flags: true,
-        drops_late_separator: true,
-        publishes_phase_unasked: false,
-        policy: Policy {
-            scope: Scope::Child,
-            ..own.policy
-        },
-        ..own
-    };
-    if has_drainit_option {
-        return with_stop_sequence;
-    }
-    Conventions {
-        is_subreaper_unasked: false,
-        passes_on_signal_mask: true,
-        start_codes: StartCodes::ByErrno,
-        default_termination_log: None,
-        comments_on_settings: false,
-        policy: Policy {
-            leftovers: Leftovers::Abandon,
-            typed_signals_go_to_group: false,
-            stop_on: SignalSet::EMPTY,
-            rewrites: NOT_FORWARDED.map(|signal| (signal, None)).into(),
-            ..with_stop_sequence.policy
-        },
-        ..with_stop_sequence
-    }
-}
+/// tini's command line with drainit's stop sequence, once a variable sets one of drainit's options.
+pub const WITH_STOP_SEQUENCE: Conventions = Conventions {
+    name: "tini",
+    help: include_str!("tini-help.txt"),
+    version: VERSION,
+    takes_only_tinis_flags: true,
+    drops_late_separator: true,
+    publishes_phase_unasked: false,
+    policy: || Policy {
+        scope: Scope::Child,
+        ..Policy::default()
+    },
+    ..DRAINIT
+};
+
+/// tini in every way.
+pub const PLAIN: Conventions = Conventions {
+    is_subreaper_unasked: false,
+    passes_on_signal_mask: true,
+    start_codes: StartCodes::ByErrno,
+    default_termination_log: None,
+    comments_on_settings: false,
+    policy: || Policy {
+        scope: Scope::Child,
+        leftovers: Leftovers::Abandon,
+        typed_signals_go_to_group: false,
+        stop_on: SignalSet::EMPTY,
+        rewrites: NOT_FORWARDED.map(|signal| (signal, None)).into(),
+        ..Policy::default()
+    },
+    ..WITH_STOP_SEQUENCE
+};
 
 pub fn is_tini(program: &CStr) -> bool {
     let name = file_name(program.to_bytes());
@@ -79,15 +75,11 @@ pub fn is_tini(program: &CStr) -> bool {
 
 /// tini's usage line shows `tini PROGRAM -- ARGS`, so that `--` is dropped unless one came earlier.
 /// `command` is the tail of `args`.
-pub fn without_late_separator<'a>(args: &[&CStr], command: &[&'a CStr]) -> Vec<&'a CStr> {
+pub fn drop_late_separator(args: &[&CStr], command: &mut Vec<CString>) {
     let before_command = args.iter().rev().nth(command.len());
-    match command {
-        [program, separator, rest @ ..]
-            if *separator == c"--" && before_command != Some(&c"--") =>
-        {
-            [&[*program], rest].concat()
-        }
-        _ => command.to_vec(),
+    if command.get(1).is_some_and(|word| word.as_c_str() == c"--") && before_command != Some(&c"--")
+    {
+        command.remove(1);
     }
 }
 

@@ -27,37 +27,7 @@ pub fn bare(text: &[u8]) -> &[u8] {
 }
 
 pub fn duration(text: &[u8]) -> Result<Duration, Expected> {
-    const EXPECTED: Expected = "a duration such as 5s, 1.5s, 500ms or 1m30s";
-    // Lower case also keeps humantime from reading "2M" as months.
-    let mut text = bare(text).to_ascii_lowercase();
-    // humantime can panic near 2^64 seconds, which text within these bounds cannot reach.
-    if text.len() > 64
-        || text
-            .split(|byte| byte.is_ascii_alphabetic())
-            .any(|number| number.len() > 10)
-    {
-        return Err(EXPECTED);
-    }
-    if text
-        .iter()
-        .all(|&byte| byte.is_ascii_digit() || byte == b'.')
-    {
-        text.push(b's');
-    }
-    if text.starts_with(b".") {
-        text.insert(0, b'0');
-    }
-    // It would also read "1 5s" as 15 s.
-    if text
-        .split(u8::is_ascii_alphabetic)
-        .any(|number| number.trim_ascii().iter().any(u8::is_ascii_whitespace))
-    {
-        return Err(EXPECTED);
-    }
-    str::from_utf8(&text)
-        .ok()
-        .and_then(|text| humantime::parse_duration(text).ok())
-        .ok_or(EXPECTED)
+    super::duration::parse(bare(text)).ok_or("a duration such as 5s, 1.5s, 500ms or 1m30s")
 }
 
 /// Other tools read 0 as "off", "forever" or "once", so it is refused rather than guessed.
@@ -180,15 +150,15 @@ pub fn command_line(text: &[u8]) -> Result<Vec<CString>, Expected> {
 }
 
 fn words(text: &[u8]) -> Result<Vec<CString>, Expected> {
-    shlex::bytes::split(trimmed(text))
-        .and_then(|words| {
-            words
-                .into_iter()
-                .map(|word| CString::new(word).ok())
-                .collect::<Option<Vec<_>>>()
-        })
-        .filter(|words| !words.is_empty())
-        .ok_or("a command with every quote closed, such as \"touch '/tmp/going away'\"")
+    let mut words = Vec::new();
+    for word in shlex::bytes::split(trimmed(text)).unwrap_or_default() {
+        // Neither an argument nor a variable can hold a NUL.
+        words.push(CString::new(word).unwrap_or_default());
+    }
+    if words.is_empty() {
+        return Err("a command with every quote closed, such as \"touch '/tmp/going away'\"");
+    }
+    Ok(words)
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! The options of an init that runs a command, apart from those of the stop sequence.
 
-use std::ffi::{CStr, CString};
+use std::ffi::CString;
 use std::time::Duration;
 
 use super::{policy, targets};
@@ -20,13 +20,12 @@ const DEFAULT_REHEARSAL_LAG: Duration = Duration::from_secs(1);
 pub fn read<'a>(
     given: &Given<'a>,
     conventions: &Conventions,
-    command: &[&CStr],
+    mut command: Vec<CString>,
     mut hook: Option<Vec<CString>>,
     mut policy: Policy,
     mut env: Env<'a>,
-) -> Config<'a> {
+) -> Box<Config<'a>> {
     let refuse = |reason: String| given.refuse(format_args!("{reason}"));
-    let mut command: Vec<CString> = command.iter().map(|&word| word.into()).collect();
     let expands = given.switch(opt::EXPAND_ENV).map_err(refuse) == Ok(true);
     let expand_from = expands.then_some(&env);
     if expands {
@@ -51,7 +50,7 @@ pub fn read<'a>(
         }
     }
     let has_phases = policy.drains() || !wait_for.is_empty() || !ready.ports.is_empty();
-    Config {
+    Box::new(Config {
         command,
         hook,
         drain_ports: given.list(opt::DRAIN_PORT, values::port),
@@ -73,7 +72,7 @@ pub fn read<'a>(
         rehearsal,
         policy,
         env,
-    }
+    })
 }
 
 pub fn termination_log(given: &Given<'_>, conventions: &Conventions) -> Option<CString> {

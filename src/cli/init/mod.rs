@@ -10,7 +10,7 @@ use std::ffi::{CStr, CString};
 
 use log::LevelFilter;
 
-use super::conventions::Conventions;
+use super::conventions::{self, Conventions};
 use super::given::Given;
 use super::{options as opt, tini, values};
 use crate::env::Env;
@@ -28,10 +28,10 @@ pub struct Invocation<'a> {
     pub warnings: Vec<String>,
 }
 
-#[expect(clippy::large_enum_variant, reason = "a process makes one")]
+/// The settings last as long as the process. They are leaked, which saves the code to free them.
 pub enum Role<'a> {
-    Init(Config<'a>),
-    Pause(Policy),
+    Init(&'a Config<'a>),
+    Pause(&'a Policy),
     Install(CString),
     Print(&'static str),
 }
@@ -46,21 +46,23 @@ pub struct Refusal {
 /// `program` is the name that we were started under, and `args` is the rest.
 pub fn parse<'a>(program: &CStr, args: &[&CStr], env: Env<'a>) -> Result<Invocation<'a>, Refusal> {
     let mut given = Given::from_variables(&env);
-    let mut conventions = if tini::is_tini(program) {
-        tini::conventions(given.variables.set_an_option())
+    let conventions = if !tini::is_tini(program) {
+        &conventions::DRAINIT
+    } else if given.variables.set_an_option() {
+        &tini::WITH_STOP_SEQUENCE
     } else {
-        Conventions::drainit()
+        &tini::PLAIN
     };
-    read(&mut given, &mut conventions, args, env).map_err(|message| Refusal {
+    read(&mut given, conventions, args, env).map_err(|message| Refusal {
         message,
         code: conventions.start_codes.own_error(),
-        termination_log: config::termination_log(&given, &conventions),
+        termination_log: config::termination_log(&given, conventions),
     })
 }
 
 fn read<'a>(
     given: &mut Given<'a>,
-    conventions: &mut Conventions,
+    conventions: &Conventions,
     args: &[&CStr],
     env: Env<'a>,
 ) -> Result<Invocation<'a>, String> {
@@ -83,11 +85,10 @@ fn read<'a>(
     let command = given
         .add_flags(args, conventions.takes_only_tinis_flags)
         .map_err(|error| with_usage(&error))?;
-    let command = if conventions.drops_late_separator {
-        tini::without_late_separator(args, command)
-    } else {
-        command.to_vec()
-    };
+    let mut command: Vec<CString> = command.iter().map(|&word| word.into()).collect();
+    if conventions.drops_late_separator {
+        tini::drop_late_separator(args, &mut command);
+    }
     for (option, text) in [
         (opt::HELP, conventions.help),
         (opt::VERSION, conventions.version),
@@ -99,8 +100,7 @@ fn read<'a>(
     }
 
     let hook = given.one(opt::PRE_STOP, values::command_line);
-    let defaults = std::mem::take(&mut conventions.policy);
-    let policy = policy::read(given, defaults, hook.is_some(), &env);
+    let policy = policy::read(given, (conventions.policy)(), hook.is_some(), &env);
     let log_level = tini::log_level(given.count(opt::VERBOSE), &env);
     let log_filter = log_filter(given);
     warnings::about(given, &policy, hook.as_deref().unwrap_or_default());
@@ -122,11 +122,11 @@ fn read<'a>(
     }
     let role = match install {
         Some(path) => Role::Install(path),
-        None if pauses => Role::Pause(policy),
+        None if pauses => Role::Pause(Box::leak(Box::new(policy))),
         None => {
-            let config = config::read(given, conventions, &command, hook, policy, env);
+            let config = Box::leak(config::read(given, conventions, command, hook, policy, env));
             if conventions.comments_on_settings {
-                warnings::second_init(given, &config);
+                warnings::second_init(given, config);
             }
             Role::Init(config)
         }
