@@ -23,6 +23,8 @@ mod classify;
 mod command;
 mod delivery;
 mod drain;
+mod exit;
+mod forwarding;
 mod hook;
 mod kill;
 mod ledger;
@@ -43,14 +45,12 @@ use std::time::Duration;
 
 use crate::phase::Phase;
 use crate::process::{Pid, Status};
-use crate::signal::{Received, Signal, SignalSet};
-use crate::snapshot::Depth;
-use crate::text::Seconds;
+use crate::signal::{Signal, SignalSet};
 use command::Command;
 use drain::Drain;
 use hook::Hook;
 use kill::Kill;
-use outcome::{DrainEnd, Outcome};
+use outcome::DrainEnd;
 pub use policy::{Leftovers, Policy, Scope};
 use protocol::Actions;
 pub use protocol::{
@@ -157,11 +157,11 @@ impl<'a> Shutdown<'a> {
                     self.end_drain_if(now, end);
                 }
             }
-            Event::Requests(requests) => self
-                .stage
-                .stop()
-                .into_iter()
-                .for_each(|stop| stop.on_requests(&requests)),
+            Event::Requests(requests) => {
+                if let Some(stop) = self.stage.stop() {
+                    stop.on_requests(&requests);
+                }
+            }
             Event::Connections(connections) => match &mut self.stage {
                 Stage::Stop(stop) => stop.warn_of_slowness(
                     &connections,
@@ -172,11 +172,11 @@ impl<'a> Shutdown<'a> {
                 Stage::Kill(_, kill) => kill.note_connections(connections),
                 Stage::Run | Stage::Drain(_) => {}
             },
-            Event::CannotHold(pipe) => self
-                .stage
-                .stop()
-                .into_iter()
-                .for_each(|stop| stop.on_cannot_hold(pipe, now, &mut self.actions)),
+            Event::CannotHold(pipe) => {
+                if let Some(stop) = self.stage.stop() {
+                    stop.on_cannot_hold(pipe, now, &mut self.actions);
+                }
+            }
             Event::Denied(pid) => match &mut self.stage {
                 Stage::Kill(_, kill) => kill.note_denied(pid),
                 Stage::Run | Stage::Drain(_) | Stage::Stop(_) => {}
@@ -191,56 +191,6 @@ impl<'a> Shutdown<'a> {
             }
         }
         actions
-    }
-
-    fn on_signal(&mut self, now: Time, received: Received) {
-        let Some(signal) = self.policy.rewrite(received.signal) else {
-            return;
-        };
-        let has_ended = self.command.has_ended();
-        // A typed signal comes to us only when we could not lend the application the terminal.
-        let typed = received.typed && self.policy.typed_signals_go_to_group && !has_ended;
-        if self.policy.stop_on.contains(signal) && !typed {
-            return self.on_stop_request(now, signal);
-        }
-        self.command.note(now, signal, received);
-        let to_group = typed || self.policy.forwards_to_group;
-        let seeks_handlers = (self.policy.scope == Scope::App && !to_group)
-            || (self.policy.leftovers == Leftovers::Wait && has_ended);
-        // Pausing and continuing are for the job as a whole, and need no handler.
-        if seeks_handlers && !signal.is_job_control() && signal != Signal::CONT {
-            let depth = if signal.is_beyond_stat() {
-                Depth::Deep
-            } else {
-                Depth::Plain
-            };
-            self.actions.push(Action::Look(
-                Purpose::Forward(signal, received.value),
-                depth,
-            ));
-        } else {
-            self.command
-                .forward(now, to_group, signal, received.value, &mut self.actions);
-        }
-    }
-
-    fn forward_to_handlers(&mut self, now: Time, signal: Signal, value: Option<usize>, look: Look) {
-        let command = (!self.command.has_ended()).then_some(self.command.pid);
-        let tree = classify::classify(look.snapshot.unwrap_or_default(), command, None, signal);
-        let handlers = scope::handlers(&tree, signal);
-        if handlers.iter().all(|handler| handler.is_command) {
-            return self
-                .command
-                .forward(now, false, signal, value, &mut self.actions);
-        }
-        for handler in handlers {
-            self.actions.push(Action::Send(Order {
-                target: Target::Process(handler.pid()),
-                signal,
-                value,
-                reason: Reason::Handler,
-            }));
-        }
     }
 
     fn on_stop_request(&mut self, now: Time, request: Signal) {
@@ -437,67 +387,6 @@ impl<'a> Shutdown<'a> {
             let outcome = self.conclude(now);
             self.actions.push(Action::CloseOutputs(outcome));
         }
-    }
-
-    fn warn_of_kill(&mut self) {
-        let Stage::Kill(stop, kill) = &mut self.stage else {
-            return;
-        };
-        let Some((warning, victims)) = kill.take_warning(stop, self.policy.scope) else {
-            return;
-        };
-        if stop.is_blind
-            || victims
-                .iter()
-                .any(|it| !self.hook.includes(it.pid(), it.process.group))
-        {
-            self.judge.killed(warning.clone(), true);
-            // When the command ended by itself, its own log tells the story.
-            if self.request.is_some() {
-                self.actions.push(Action::Explain(warning.clone()));
-            }
-        }
-        self.actions.warn(warning);
-    }
-
-    fn exit(&mut self, now: Time) {
-        if let Stage::Drain(drain) = &self.stage {
-            self.drained = Some(drain.end(now, DrainEnd::Command, &mut self.actions));
-        }
-        self.warn_of_kill();
-        let outcome = self.conclude(now);
-        if let (Stage::Stop(_), Some(took)) = (&self.stage, outcome.stop) {
-            (self.actions).debug(format_args!(
-                "no process is left; the stop took {}",
-                Seconds(took)
-            ));
-        }
-        self.actions.push(Action::Exit(outcome));
-    }
-
-    /// The outcome as it stands. Its warnings are given the first time.
-    fn conclude(&mut self, now: Time) -> Outcome {
-        let stop = self.stage.stop().map(|stop| &*stop);
-        let (members, more_processes) = stop.map(|stop| stop.ledger.seen()).unwrap_or_default();
-        let outcome = Outcome {
-            request: self.request.map(|(signal, _)| signal),
-            signal: stop.map(|stop| stop.signal),
-            drain: self.drained,
-            stop: stop.map(|stop| now.saturating_sub(stop.since)),
-            more_processes,
-            ..Outcome::default()
-        };
-        let is_for_leftovers = stop.is_some_and(|stop| stop.is_for_leftovers);
-        let judgement = self
-            .judge
-            .judge(outcome, &members, is_for_leftovers, self.policy);
-        if !std::mem::replace(&mut self.has_spoken, true) {
-            judgement
-                .warnings
-                .into_iter()
-                .for_each(|warning| self.actions.warn(warning));
-        }
-        judgement.outcome
     }
 }
 

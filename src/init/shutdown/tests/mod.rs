@@ -14,7 +14,9 @@ mod world;
 
 use std::time::Duration;
 
+use super::outcome::Outcome;
 use super::*;
+use crate::signal::Received;
 use kernel::{Reaction, Reaction::*, Trap, ms, pid};
 use world::{COMMAND, HOOK, World};
 

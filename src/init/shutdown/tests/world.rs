@@ -1,10 +1,9 @@
 //! A model of the driver, between the state machine and the model of the kernel.
 
 use std::ops::{Deref, DerefMut};
-use std::time::Duration;
 
-use super::super::*;
-use super::kernel::{Kernel, Model, Reaction, Sender, ms, pid};
+use super::kernel::{Kernel, Model, Sender};
+use super::*;
 use crate::traffic::{Connection, Traffic};
 
 pub const COMMAND: i32 = 2;
