@@ -21,7 +21,7 @@ use crate::signal::{Received, Signal, SignalSet};
 use crate::snapshot::{Depth, Label, PipeId};
 use crate::sys::children::{self, Change};
 use crate::sys::descendants::Family;
-use crate::sys::{descriptors, last_resort, pipes, procfs, signals, sockets};
+use crate::sys::{clock, descriptors, last_resort, pipes, procfs, signals};
 use crate::traffic::{self, Watch};
 
 /// Signals and deadlines get their turn after this many zombies, however fast more arrive.
@@ -325,7 +325,7 @@ impl Driver<'_> {
     }
 
     fn look(&mut self, purpose: Purpose, depth: Depth) -> Look {
-        let began = sockets::cpu_time();
+        let began = clock::cpu_time();
         let family = self.family();
         let snapshot = family.look(depth);
         if purpose == Purpose::Stop && !std::mem::replace(&mut self.has_checked_permission, true) {
@@ -337,7 +337,7 @@ impl Driver<'_> {
         Look {
             group_is_ours: !self.command_is_reaped || (snapshot.is_none() && has_member()),
             snapshot,
-            cost: sockets::cpu_time().saturating_sub(began),
+            cost: clock::cpu_time().saturating_sub(began),
         }
     }
 
@@ -350,7 +350,6 @@ impl Driver<'_> {
             Watch::start(
                 &self.config.drain_ports,
                 self.aides.ports(),
-                &family.aides,
                 pids.as_deref(),
             )
         });

@@ -2,6 +2,7 @@
 
 pub mod aide;
 pub mod children;
+pub mod clock;
 pub mod command;
 pub mod descendants;
 pub mod descriptors;

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::record::{Exchange, Inodes, Record};
 use super::{Connection, MOST_NAMED};
 use crate::process::Pid;
+use crate::sys::clock::cpu_time;
 use crate::sys::sockets;
 use crate::sys::sockets::tables::{self, Kind};
 
@@ -84,7 +85,7 @@ struct Census {
 impl Census {
     fn of(pids: &[Pid]) -> Self {
         let mut census = Self {
-            started: sockets::cpu_time(),
+            started: cpu_time(),
             holders: Vec::new(),
             named: Vec::new(),
         };
@@ -97,7 +98,7 @@ impl Census {
     }
 
     fn has_time(&self, patience: Duration) -> bool {
-        sockets::cpu_time().saturating_sub(self.started) < patience
+        cpu_time().saturating_sub(self.started) < patience
     }
 
     fn owner_of(&self, record: &Record) -> Option<Pid> {

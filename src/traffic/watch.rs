@@ -36,12 +36,7 @@ struct Source {
 impl Watch {
     /// `application` is `None` without a usable `/proc`. With no `drain_ports`, it follows the
     /// ports on which the application listens now.
-    pub fn start(
-        drain_ports: &[u16],
-        ready_ports: &[u16],
-        _aides: &[Pid],
-        application: Option<&[Pid]>,
-    ) -> Self {
+    pub fn start(drain_ports: &[u16], ready_ports: &[u16], application: Option<&[Pid]>) -> Self {
         Self {
             source: Source::open(drain_ports, ready_ports, &holdings_of(application)),
             tally: Tally::default(),

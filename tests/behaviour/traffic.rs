@@ -373,14 +373,13 @@ fn the_traffic_of_an_application_that_hides_its_descriptors_holds_it() {
     const CAP_SYS_PTRACE: libc::c_ulong = 19;
     enter_own_network();
     let port = Port::on("127.0.0.1");
-    let mut container = holding(NO_CEILING, &[&port.0])
+    let drop_capability = || {
         // SAFETY: this request takes no pointer.
-        .before(|| {
-            assert_eq!(
-                unsafe { libc::prctl(libc::PR_CAPBSET_DROP, CAP_SYS_PTRACE) },
-                0
-            )
-        })
+        let result = unsafe { libc::prctl(libc::PR_CAPBSET_DROP, CAP_SYS_PTRACE) };
+        assert_eq!(result, 0);
+    };
+    let mut container = holding(NO_CEILING, &[&port.0])
+        .before(drop_capability)
         .start();
     let mut app = container.actor("app");
     app.ask("nobody");

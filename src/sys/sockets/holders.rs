@@ -1,7 +1,6 @@
 //! Which sockets are whose.
 
 use std::os::fd::OwnedFd;
-use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::sys::stat::stat;
@@ -55,14 +54,4 @@ pub fn own_cgroup() -> Option<u64> {
     // It is narrower on some 32-bit machines.
     #[allow(clippy::useless_conversion)]
     Some(folder.st_ino.into())
-}
-
-/// How long this thread has run. Unlike the clock, it is not spent by a busy machine.
-pub fn cpu_time() -> Duration {
-    // SAFETY: `timespec` is plain data, for which zeros are valid.
-    let mut time: libc::timespec = unsafe { std::mem::zeroed() };
-    // SAFETY: the call writes one `timespec`.
-    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &raw mut time) };
-    Duration::from_secs(time.tv_sec as u64)
-        .saturating_add(Duration::from_nanos(time.tv_nsec as u64))
 }

@@ -6,5 +6,5 @@ mod netlink;
 pub mod tables;
 pub mod tcp;
 
-pub use holders::{cpu_time, held_by, own_cgroup};
+pub use holders::{held_by, own_cgroup};
 pub use netlink::{ClosedSockets, connections, listeners};

@@ -13,7 +13,7 @@ fn own_pid() -> Pid {
 
 fn watch(listener: &TcpListener) -> Watch {
     let port = listener.local_addr().unwrap().port();
-    Watch::start(&[port], &[], &[], Some(&[own_pid()]))
+    Watch::start(&[port], &[], Some(&[own_pid()]))
 }
 
 /// The client's end and the server's.
