@@ -13,6 +13,7 @@ use crate::process::{Pid, Status};
 use crate::ready::{self, Responder};
 use crate::signal::{Received, Signal, SignalSet};
 use crate::sys::children::{self, Change};
+use crate::sys::fork::Side;
 use crate::sys::{aide, signals};
 
 pub struct Aides {
@@ -121,16 +122,14 @@ impl Aides {
         self.end_errand();
     }
 
-    /// Runs `work` in an aide that has no descriptor but `kept`, and exits with the code that it returns.
-    pub fn start_errand(
-        &mut self,
-        kept: &[RawFd],
-        work: &mut dyn FnMut() -> u8,
-    ) -> nix::Result<()> {
+    /// Forks the aide of a new errand, which has no descriptor but `kept`.
+    pub fn split_errand(&mut self, kept: &[RawFd]) -> Result<Side, Unfinished> {
         self.end_errand();
-        let pid = aide::start(c"drainit-aide", kept, work)?;
-        self.errand = Some(Errand { pid, end: None });
-        Ok(())
+        let side = aide::split(c"drainit-aide", kept).map_err(Unfinished::Refused)?;
+        if let Side::Original(pid) = side {
+            self.errand = Some(Errand { pid, end: None });
+        }
+        Ok(side)
     }
 
     /// Reaps until the errand has ended, and says how it did. For the times when there is no
@@ -159,16 +158,6 @@ impl Aides {
                 (None, None) => {}
             }
         }
-    }
-
-    pub fn run_errand(
-        &mut self,
-        patience: Duration,
-        kept: &[RawFd],
-        work: &mut dyn FnMut() -> u8,
-    ) -> Result<Status, Unfinished> {
-        self.start_errand(kept, work).map_err(Unfinished::Refused)?;
-        self.await_errand(patience)
     }
 
     /// drainit is about to exit anyway, so a stop request no longer cuts an errand short.

@@ -8,6 +8,7 @@ use log::{debug, log, warn};
 use nix::errno::Errno;
 
 use super::aides::Aides;
+use super::epilogue::Epilogue;
 use super::job::Job;
 use super::outcome::{Outcome, Verdict};
 use super::sender::Sender;
@@ -32,11 +33,12 @@ const STRAY_PERIOD: Duration = Duration::from_millis(100);
 /// Breaks when it is time to exit.
 type Flow<T = ()> = ControlFlow<Box<Outcome>, T>;
 
-struct Driver<'a> {
+struct Driver<'a, 'b> {
     config: &'a Config<'a>,
     machine: Shutdown<'a>,
     job: &'a mut Job,
     aides: &'a mut Aides,
+    epilogue: &'a mut Epilogue<'b>,
     sender: Sender,
     started: Instant,
     /// The command, which is also the id of its group.
@@ -51,7 +53,13 @@ struct Driver<'a> {
 }
 
 /// Runs until the application has gone.
-pub fn supervise(config: &Config<'_>, command: Pid, job: &mut Job, aides: &mut Aides) -> Outcome {
+pub fn supervise(
+    config: &Config<'_>,
+    command: Pid,
+    job: &mut Job,
+    aides: &mut Aides,
+    epilogue: &mut Epilogue<'_>,
+) -> Outcome {
     let policy = &config.policy;
     let has_strays = policy.leftovers != Leftovers::Abandon && !surroundings::is_reaper();
     let may_pause = policy.scope == Scope::App && !has_strays && !surroundings::is_machines_init();
@@ -62,6 +70,7 @@ pub fn supervise(config: &Config<'_>, command: Pid, job: &mut Job, aides: &mut A
         machine: Shutdown::new(policy, command, may_pause, is_verbose()),
         job,
         aides,
+        epilogue,
         sender: Sender::default(),
         started: Instant::now(),
         command,
@@ -85,7 +94,7 @@ fn is_verbose() -> bool {
     log::max_level() >= log::Level::Debug
 }
 
-impl Driver<'_> {
+impl Driver<'_, '_> {
     /// Reaps, and then waits for one signal or timer. It reaps in every turn because the kernel
     /// hands out the lowest signal first, so that a stream of TERMs would hide every SIGCHLD.
     fn turn(&mut self) -> Flow {
@@ -298,7 +307,11 @@ impl Driver<'_> {
                 Err(_) => answer = Some(Event::CannotHold(id)),
             },
             Action::ReleasePipe(id) => self.held_pipes.retain(|held| held.0 != id),
-            Action::CloseOutputs(_) => descriptors::close_outputs(),
+            Action::CloseOutputs(mut outcome) => {
+                self.epilogue.write_to_log(&mut outcome, self.aides);
+                last_resort::note_aides(&self.aides.pids());
+                descriptors::close_outputs();
+            }
             Action::Publish(phase) => self.publish(phase),
             Action::Log(level, line) => log!(level, "{line}"),
             Action::Explain(line) => {

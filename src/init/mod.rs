@@ -2,6 +2,7 @@
 
 pub mod aides;
 mod driver;
+mod epilogue;
 mod job;
 mod pause;
 mod report;
@@ -28,6 +29,7 @@ use crate::signal::{Signal, SignalSet};
 use crate::sys::{descriptors, signals};
 use crate::text::Quoted;
 use aides::Aides;
+use epilogue::Epilogue;
 use job::Job;
 use outcome::{Outcome, Verdict};
 pub use pause::pause;
@@ -93,22 +95,25 @@ pub fn run(config: &Config<'_>, inherited_mask: SignalSet) -> u8 {
     }
 
     let mut aides = Aides::new(&config.policy);
+    let mut epilogue = Epilogue::new(config.report.as_deref());
     let listening = aides
         .listen(&config.ready)
         .map_err(|message| not_started(config, OWN_ERROR, message));
-    let outcome = match listening.and_then(|()| wait_for::wait(config, &mut aides)) {
-        Ok(()) => run_command(config, inherited_mask, &mut aides),
+    let mut outcome = match listening.and_then(|()| wait_for::wait(config, &mut aides)) {
+        Ok(()) => run_command(config, inherited_mask, &mut aides, &mut epilogue),
         Err(outcome) => outcome,
     };
-    aides.dismiss();
+    epilogue.finish(&mut outcome, &mut aides);
     debug!("exiting with code {}", outcome.exit_code);
-    if let Some(path) = &config.report {
-        report::write(path, &outcome, aides);
-    }
     outcome.exit_code
 }
 
-fn run_command(config: &Config<'_>, inherited_mask: SignalSet, aides: &mut Aides) -> Outcome {
+fn run_command<'a>(
+    config: &'a Config<'a>,
+    inherited_mask: SignalSet,
+    aides: &mut Aides,
+    epilogue: &mut Epilogue<'a>,
+) -> Outcome {
     if config.publishes_phase {
         phase::publish(Phase::Run);
     }
@@ -137,13 +142,9 @@ fn run_command(config: &Config<'_>, inherited_mask: SignalSet, aides: &mut Aides
             );
             descriptors::close_activation_sockets(sockets.unwrap_or(0));
             aides.on_phase(Phase::Run);
-            let rehearsal = (config.rehearsal.as_ref())
+            epilogue.rehearsal = (config.rehearsal.as_ref())
                 .map(|plan| Rehearsal::start(config, plan, command, aides));
-            let mut outcome = driver::supervise(config, command, &mut job, aides);
-            if let Some(rehearsal) = rehearsal {
-                outcome.exit_code = rehearsal.finish(&outcome, aides);
-            }
-            outcome
+            driver::supervise(config, command, &mut job, aides, epilogue)
         }
         Err(failure) => not_started(config, exit_code(&failure, config), failure.message),
     };

@@ -10,6 +10,7 @@ use super::{Config, OWN_ERROR, explain_no_start, failed, not_started};
 use crate::phase;
 use crate::probe::Probe;
 use crate::process::Status;
+use crate::sys::fork::{self, Side};
 
 /// For one attempt at all the targets. A resolver repeats a lost query only after 2.5 s or 5 s.
 const ATTEMPT: Duration = Duration::from_secs(10);
@@ -23,7 +24,11 @@ pub fn wait(config: &Config<'_>, aides: &mut Aides) -> Result<(), Outcome> {
     }
     phase::publish_waiting();
     let patience = config.wait_timeout.saturating_add(LATE);
-    let cause = match aides.run_errand(patience, &[libc::STDERR_FILENO], &mut || dial(config)) {
+    let end = match aides.split_errand(&[libc::STDERR_FILENO]) {
+        Ok(Side::Copy) => fork::exit(dial(config)),
+        started => started.and_then(|_| aides.await_errand(patience)),
+    };
+    let cause = match end {
         Ok(Status::Exited(0)) => return Ok(()),
         // The aide has given the cause, which may quote a peer.
         Ok(Status::Exited(OWN_ERROR)) => {

@@ -9,6 +9,7 @@ use nix::unistd::{pipe2, read, write};
 use crate::probe::{Probe, Target};
 use crate::process::Pid;
 use crate::signal::Signal;
+use crate::sys::fork::{self, Side};
 use crate::sys::sockets::tcp;
 use crate::sys::{aide, children, signals};
 
@@ -24,18 +25,15 @@ pub struct Check {
 impl Check {
     pub fn start(targets: &[Target]) -> Option<Self> {
         let (verdict, output) = pipe2(OFlag::O_CLOEXEC).ok()?;
-        let pid = aide::start_in_group(&[output.as_raw_fd()], &mut || {
+        let Side::Original(pid) = aide::split_in_group(&[output.as_raw_fd()]).ok()? else {
             let mut probe = Probe::of_targets(Vec::new(), TIMEOUT, None);
             probe.client.prepare_socket = Some(tcp::mark_as_check);
             if targets.iter().all(|it| probe.check_once(it).is_ok()) {
                 let _ = write(&output, &[0]);
             }
-            0
-        });
-        Some(Self {
-            pid: pid.ok()?,
-            verdict,
-        })
+            fork::exit(0)
+        };
+        Some(Self { pid, verdict })
     }
 
     /// It becomes readable when the round has ended.

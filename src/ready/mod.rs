@@ -15,6 +15,7 @@ use log::warn;
 use crate::probe::Target;
 use crate::process::Pid;
 use crate::sys::aide;
+use crate::sys::fork::Side;
 use crate::sys::sockets::tcp;
 
 /// A responder that lives no longer than this after a restart has died young.
@@ -99,16 +100,16 @@ impl Responder {
     /// tries for the ports until it has them.
     fn fork(&mut self, mut listeners: Vec<OwnedFd>, pause: Duration) -> Result<(), String> {
         let kept: Vec<RawFd> = listeners.iter().map(AsRawFd::as_raw_fd).collect();
-        let pid = aide::start(c"drainit-ready", &kept, &mut || {
-            sleep(pause);
-            while listeners.is_empty() {
-                sleep(PAUSE);
-                listeners = listen(&self.settings.ports).unwrap_or_default();
-            }
-            server::serve(&listeners, &self.settings.checks, self.is_ready)
-        });
-        self.pid = Some(pid.map_err(cannot_start)?);
-        Ok(())
+        if let Side::Original(pid) = aide::split(c"drainit-ready", &kept).map_err(cannot_start)? {
+            self.pid = Some(pid);
+            return Ok(());
+        }
+        sleep(pause);
+        while listeners.is_empty() {
+            sleep(PAUSE);
+            listeners = listen(&self.settings.ports).unwrap_or_default();
+        }
+        server::serve(&listeners, &self.settings.checks, self.is_ready)
     }
 }
 

@@ -16,6 +16,7 @@ use super::{Plan, REQUEST, Subject, say};
 use crate::init::{Config, Policy};
 use crate::probe::{Probe, Target};
 use crate::sys::aide;
+use crate::sys::fork::{self, Side};
 use crate::text::Seconds;
 
 /// The aide's exit code when the target did not pass in time.
@@ -80,7 +81,7 @@ fn load(config: &Config<'_>, plan: &Plan, target: &Target, tallies: &OwnedFd) ->
 
     // A byte in this pipe tells the senders that the stop has begun, and its end that the lag has passed.
     let (cue, cue_writer) = pipe2(OFlag::empty()).or(Err(INCOMPLETE))?;
-    let mut own = Sender {
+    let mut sender = Sender {
         probe: &probe,
         target,
         cue: &cue,
@@ -88,18 +89,16 @@ fn load(config: &Config<'_>, plan: &Plan, target: &Target, tallies: &OwnedFd) ->
     };
     say(format_args!("sending {SENDERS} requests at a time"));
     for _ in 0..SENDERS {
-        let mut send = || {
-            let mut sender = own.clone();
+        let kept = [libc::STDERR_FILENO, cue.as_raw_fd(), tallies.as_raw_fd()];
+        if let Side::Copy = aide::split_in_group(&kept).or(Err(INCOMPLETE))? {
             while !sender.cue().contains(PollFlags::POLLHUP) {
                 sender.request();
             }
-            u8::from(!sender.tally.send(tallies))
-        };
-        let kept = [libc::STDERR_FILENO, cue.as_raw_fd(), tallies.as_raw_fd()];
-        aide::start_in_group(&kept, &mut send).or(Err(INCOMPLETE))?;
+            fork::exit(u8::from(!sender.tally.send(tallies)));
+        }
     }
     // However the stop goes, this one shows how long a request takes under the load.
-    own.request();
+    sender.request();
     sleep(RUN_UP);
     let _ = write(&cue_writer, b".");
     request_stop(getppid());
@@ -109,16 +108,15 @@ fn load(config: &Config<'_>, plan: &Plan, target: &Target, tallies: &OwnedFd) ->
     drop(cue_writer);
     if !lag.is_zero() {
         // The worst case, which senders that wait for slow answers could miss by luck.
-        own.request();
+        sender.request();
     }
-    let mut is_complete = own.tally.send(tallies);
+    let mut is_complete = sender.tally.send(tallies);
     for _ in 0..SENDERS {
         is_complete &= matches!(wait(), Ok(WaitStatus::Exited(_, 0)));
     }
     Ok(if is_complete { 0 } else { INCOMPLETE })
 }
 
-#[derive(Clone)]
 struct Sender<'a> {
     probe: &'a Probe,
     target: &'a Target,

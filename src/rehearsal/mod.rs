@@ -17,6 +17,7 @@ use crate::init::outcome::{DrainEnd, Outcome};
 use crate::probe::{MissKind, Probe, Target};
 use crate::process::{Pid, Status};
 use crate::signal::Signal;
+use crate::sys::fork::{self, Side};
 use crate::sys::output;
 use crate::text::Seconds;
 use advice::Run;
@@ -49,8 +50,8 @@ pub struct Rehearsal<'a> {
     config: &'a Config<'a>,
     plan: &'a Plan,
     command: Pid,
-    /// Where the aide's processes leave their tallies.
-    tallies: nix::Result<OwnedFd>,
+    /// Where the aide's processes leave their tallies. `None` if there is no aide.
+    tallies: Option<OwnedFd>,
 }
 
 /// The first line of the output.
@@ -67,13 +68,16 @@ pub fn announce(plan: &Plan) {
 
 impl<'a> Rehearsal<'a> {
     pub fn start(config: &'a Config<'a>, plan: &'a Plan, command: Pid, aides: &mut Aides) -> Self {
-        let tallies = pipe2(OFlag::O_CLOEXEC | OFlag::O_NONBLOCK).and_then(|(reader, writer)| {
-            aides.start_errand(&[libc::STDERR_FILENO, writer.as_raw_fd()], &mut || {
-                load::conduct(config, plan, &writer)
-            })?;
-            Ok(reader)
-        });
-        if tallies.is_err() {
+        let tallies = pipe2(OFlag::O_CLOEXEC | OFlag::O_NONBLOCK).ok().and_then(
+            |(reader, writer)| match aides
+                .split_errand(&[libc::STDERR_FILENO, writer.as_raw_fd()])
+                .ok()?
+            {
+                Side::Original(_) => Some(reader),
+                Side::Copy => fork::exit(load::conduct(config, plan, &writer)),
+            },
+        );
+        if tallies.is_none() {
             // Nobody else is going to.
             load::request_stop(getpid());
         }
@@ -85,9 +89,10 @@ impl<'a> Rehearsal<'a> {
         }
     }
 
-    /// Once the application has gone: prints the summary, and returns the exit code.
-    pub fn finish(self, outcome: &Outcome, aides: &mut Aides) -> u8 {
+    /// Once the application has gone: prints the summary, and says whether it has passed.
+    pub fn finish(self, outcome: &Outcome, aides: &mut Aides) -> bool {
         let flaw = self.await_load(outcome, aides);
+        aides.dismiss();
         let tally = self
             .tallies
             .as_ref()
@@ -119,14 +124,14 @@ impl<'a> Rehearsal<'a> {
         if !has_failed {
             say(format_args!("passed"));
         }
-        has_failed.into()
+        !has_failed
     }
 
     /// Says why this run shows nothing about a stop, if that is so.
     fn await_load(&self, outcome: &Outcome, aides: &mut Aides) -> Option<&'static str> {
         const INCOMPLETE: &str =
             "the load did not run to its end; it needs /proc, and room for 4 more processes";
-        if self.tallies.is_err() {
+        if self.tallies.is_none() {
             return Some(INCOMPLETE);
         }
         // Requests go on after an application that leaves early, as a balancer's would.
@@ -155,18 +160,15 @@ impl<'a> Rehearsal<'a> {
 }
 
 fn still_answers(target: &Target, aides: &mut Aides) -> bool {
-    let mut connects = || {
+    if let Ok(Side::Copy) = aides.split_errand(&[]) {
         let probe = Probe::of_targets(Vec::new(), Duration::from_millis(200), None);
-        u8::from(
-            !probe
-                .check_once(target)
-                .is_err_and(|miss| miss.kind == MissKind::Refused),
-        )
-    };
-    !matches!(
-        aides.run_errand(LAST_ANSWERS, &[], &mut connects),
-        Ok(Status::Exited(0))
-    )
+        let is_refused = probe
+            .check_once(target)
+            .is_err_and(|miss| miss.kind == MissKind::Refused);
+        fork::exit(is_refused.into());
+    }
+    // If the fork failed, this is the load's end, which was 0: no pass without a look.
+    !matches!(aides.await_errand(LAST_ANSWERS), Ok(Status::Exited(1)))
 }
 
 /// A rehearsal's lines are its result, so no log filter hides them.

@@ -7,7 +7,7 @@ use nix::unistd::{read, write};
 
 use crate::probe::{Miss, MissKind};
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Tally {
     pub served: u32,
     pub refused: u32,

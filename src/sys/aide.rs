@@ -16,32 +16,35 @@ use crate::signal::Signal;
 /// Without `close_range`, descriptors from here up stay open.
 const MOST_CLOSED_SINGLY: RawFd = 1024;
 
-/// Runs `work` in a copy of this process that leads its own group and dies with this one. It has
-/// this `name`, so that no probe takes it for the init, and no descriptor but `kept`.
-pub fn start(name: &CStr, kept: &[RawFd], work: &mut dyn FnMut() -> u8) -> nix::Result<Pid> {
-    let pid = start_in_group(kept, &mut || {
-        let itself = unistd::Pid::from_raw(0);
-        let _ = setpgid(itself, itself);
-        let _ = nix::sys::prctl::set_name(name);
-        work()
-    })?;
+/// Forks a copy that leads its own group and dies with this process. It has this `name`, so that no
+/// probe takes it for the init, and no descriptor but `kept`.
+pub fn split(name: &CStr, kept: &[RawFd]) -> nix::Result<Side> {
+    let side = split_in_group(kept)?;
+    let copy = match side {
+        Side::Original(pid) => unistd::Pid::from_raw(pid.raw()),
+        Side::Copy => {
+            let _ = nix::sys::prctl::set_name(name);
+            getpid()
+        }
+    };
     // Both sides ask, so that the group exists whichever runs first.
-    let group = unistd::Pid::from_raw(pid.raw());
-    let _ = setpgid(group, group);
-    Ok(pid)
+    let _ = setpgid(copy, copy);
+    Ok(side)
 }
 
-/// Like [`start`], but the copy keeps this process's group and name.
-pub fn start_in_group(kept: &[RawFd], work: &mut dyn FnMut() -> u8) -> nix::Result<Pid> {
+/// Like [`split`], but the copy keeps this process's group and name.
+pub fn split_in_group(kept: &[RawFd]) -> nix::Result<Side> {
     let parent = getpid();
-    match fork::split()? {
-        Side::Original(pid) => Ok(pid),
-        Side::Copy => {
-            let _ = signals::set_parent_death_signal(Signal::KILL);
-            close_all_but(kept);
-            fork::exit(if getppid() == parent { work() } else { 1 })
+    let side = fork::split()?;
+    if let Side::Copy = side {
+        let _ = signals::set_parent_death_signal(Signal::KILL);
+        // The parent may have died before that was asked for.
+        if getppid() != parent {
+            fork::exit(1);
         }
+        close_all_but(kept);
     }
+    Ok(side)
 }
 
 /// Kills an aide that has not been reaped, with its group, and reaps them.

@@ -3,12 +3,16 @@
 mod server;
 
 use crate::support::*;
-use server::drainit_with_server;
+use server::with_server;
 
 const SLOW: &str = "--rehearse http://:8080/400";
 const RIGHT: &str = "--stop-scope app --drain-timeout 20s";
 /// With this hook, the stop signal waits until the script has made the file `ready`.
 const WHEN_READY: &str = "sh -c 'until test -e ready; do sleep 0.01; done'";
+
+fn drainit_with_server(options: &str, script: &str) -> Launch {
+    with_server(drainit(options, script))
+}
 
 fn rehearse(options: &str, server: &str) -> (i32, String) {
     drainit_with_server(options, &format!("exec $SERVER {server}")).run()
@@ -99,6 +103,17 @@ fn it_passes_beside_a_readiness_port_and_reports_its_own_exit_code() {
         &container.read("report"),
         r#"{"verdict":"clean","exit_code":0,"#,
     );
+}
+
+#[test]
+fn the_summary_reaches_a_log_that_is_read_in_the_container() {
+    let piped = |options: &str| {
+        let script =
+            format!("mkfifo p; cat <p & exec drainit {SLOW} {options} -- $SERVER graceful >p 2>&1");
+        with_server(launch("sh -c").arg(script)).run()
+    };
+    assert_passed(&piped(RIGHT));
+    assert_failed(&piped(""), "no drain");
 }
 
 #[test]

@@ -107,6 +107,43 @@ fn a_log_that_the_path_leads_to_is_kept() {
 }
 
 #[test]
+fn it_reaches_a_log_that_is_read_in_the_container() {
+    for (path, file) in [("-", "log"), ("/dev/stdout", "log"), ("report", "report")] {
+        let script = format!(
+            "mkfifo p; cat <p >log & exec drainit --grace 50s --report {path} actor app >p 2>&1"
+        );
+        let mut container = launch("sh -c")
+            .arg(script)
+            .file("report", 0o644, "earlier\n")
+            .start();
+        let app = container.actor("app");
+        container.wait_until_settled_with("cat");
+        container.signal(TERM);
+        app.finish(TERM, 0);
+        assert_eq!(container.wait(), 0);
+        assert_eq!(parse(&container.read(file))["verdict"], "clean", "{path}");
+    }
+}
+
+#[test]
+fn a_kill_is_reported_to_a_log_that_is_read_in_the_container() {
+    let script = "mkfifo p; cat <p >log & exec drainit --grace 100ms --report - actor app >p 2>&1";
+    let mut container = launch("sh -c")
+        .arg(script)
+        .env("DRAINIT_LOG", "off")
+        .start();
+    let _app = container.actor("app");
+    container.wait_until_settled_with("cat");
+    container.signal(TERM);
+    assert_eq!(container.wait(), 137);
+    let report = parse(&container.read("log"));
+    assert_eq!(
+        (&report["verdict"], &report["exit_code"]),
+        (&json!("killed"), &json!(137))
+    );
+}
+
+#[test]
 fn a_report_that_cannot_be_written_is_a_warning() {
     for (path, cause) in [
         ("missing/report", "No such file"),

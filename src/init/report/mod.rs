@@ -16,6 +16,7 @@ use super::aides::{Aides, Unfinished};
 use super::outcome::Outcome;
 use crate::process::Status;
 use crate::sys::descriptors::{STDERR, STDOUT};
+use crate::sys::fork::{self, Side};
 use crate::sys::output;
 use crate::text::Quoted;
 
@@ -24,16 +25,26 @@ const PATIENCE: Duration = Duration::from_millis(500);
 /// The path may name one of these descriptors, as `/dev/stdout` and `/dev/fd/3` do.
 const REDIRECTABLE: [RawFd; 9] = [1, 2, 3, 4, 5, 6, 7, 8, 9];
 
-/// It takes `aides` for good: one that is stuck may be beyond any signal, so nobody waits for it.
-pub fn write(path: &CStr, outcome: &Outcome, mut aides: Aides) {
+/// Whether the report goes to drainit's own stdout or stderr.
+pub fn is_for_the_log(path: &CStr) -> bool {
+    path == c"-" || path.to_bytes().starts_with(b"/dev/std")
+}
+
+/// An aide that is stuck may be beyond any signal, so it is left behind, and must not be waited for.
+pub fn write(path: &CStr, outcome: &Outcome, aides: &mut Aides) {
     let line = json::line(outcome);
     if path == c"-" {
         return output::stderr_if_room(line.as_bytes());
     }
     // On a stalled mount even `open` never returns, so an aide does it. It exits with the errno.
-    let mut save = || save(path, line.as_bytes()).map_or_else(|errno| errno as u8, |()| 0);
     aides.ignore_stop_requests();
-    let errno = match aides.run_errand(PATIENCE, &REDIRECTABLE, &mut save) {
+    let end = match aides.split_errand(&REDIRECTABLE) {
+        Ok(Side::Copy) => {
+            fork::exit(save(path, line.as_bytes()).map_or_else(|errno| errno as u8, |()| 0))
+        }
+        started => started.and_then(|_| aides.await_errand(PATIENCE)),
+    };
+    let errno = match end {
         Ok(Status::Exited(0)) => return,
         Ok(Status::Exited(number)) => Errno::from_raw(number.into()),
         Ok(Status::Killed(_)) | Err(Unfinished::StopRequest(_)) => Errno::EINTR,
@@ -55,14 +66,15 @@ pub fn write(path: &CStr, outcome: &Outcome, mut aides: Aides) {
 fn save(path: &CStr, mut line: &[u8]) -> nix::Result<()> {
     let flags =
         OFlag::O_WRONLY | OFlag::O_CREAT | OFlag::O_APPEND | OFlag::O_NONBLOCK | OFlag::O_NOCTTY;
-    let file = open(path, flags, Mode::from_bits_truncate(0o644))?;
-    // An earlier run's report is replaced. The log, reached as `/dev/stdout`, must not be.
     let identity = |descriptor| {
         fstat(descriptor)
             .ok()
             .map(|file| (file.st_dev, file.st_ino))
     };
-    if ![identity(STDOUT), identity(STDERR)].contains(&identity(file.as_fd())) {
+    let logs = [identity(STDOUT), identity(STDERR)];
+    let file = open(path, flags, Mode::from_bits_truncate(0o644))?;
+    // An earlier run's report is replaced. The log, reached as `/dev/stdout`, must not be.
+    if !logs.contains(&identity(file.as_fd())) {
         // It fails for a pipe or a terminal, where there is nothing to replace.
         let _ = ftruncate(&file, 0);
     }

@@ -13,7 +13,7 @@ use crate::support::*;
 const MARK: &str = "--be-a-server";
 static SIGNAL: AtomicI32 = AtomicI32::new(0);
 
-/// drainit with these options, in a network of its own, running `script` behind `sh -c`. There,
+/// Gives the container a network of its own. There,
 /// `$SERVER` answers on port 8080, only listens on 8081, and takes these words:
 ///
 /// - `graceful`: TERM and QUIT make it close the port, finish its requests and exit 0.
@@ -21,9 +21,9 @@ static SIGNAL: AtomicI32 = AtomicI32::new(0);
 /// - `fails-on-term`: but after TERM it exits 1.
 /// - `slow-flush`: but it takes 3 s more.
 /// - `task`: it has a subprocess, which it ends last.
-pub fn drainit_with_server(options: &str, script: &str) -> Launch {
+pub fn with_server(launch: Launch) -> Launch {
     let program = std::env::current_exe().unwrap();
-    let launch = drainit(options, script).env("SERVER", format!("{} {MARK}", program.display()));
+    let launch = launch.env("SERVER", format!("{} {MARK}", program.display()));
     launch.before(enter_own_network)
 }
 
