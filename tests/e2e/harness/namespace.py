@@ -12,11 +12,16 @@ from .waiting import PATIENCE, wait_until
 
 # The words that make the command after them PID 1 of new PID and mount namespaces.
 ISOLATED = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
+# Tests that a script starts in the background would pass on an ignored INT and QUIT.
+DEFAULT_SIGNALS = ["env", "--default-signal"]
+# A test run that is killed cleans nothing up. To the kernel, the parent is the thread that started it.
+ENDS_WITH_US = ["setpriv", "--pdeathsig=KILL"]
 
 
 class PidNamespace:
     """A command that is PID 1 of its own PID and mount namespaces, with its output in a file.
 
+    It is killed when the thread that made it ends.
     `also` names more kinds of namespace, as unshare's options do: "net", "ipc", "uts".
     """
 
@@ -30,8 +35,7 @@ class PidNamespace:
         self._more_kinds = [f"--{kind}" for kind in also]
         self._log = tempfile.NamedTemporaryFile(mode="ab")  # noqa: SIM115 (closed in close)
         self._unshare = subprocess.Popen(
-            # Tests that a script starts in the background would pass on an ignored INT and QUIT.
-            ["env", "--default-signal", *ISOLATED, *self._more_kinds, "--", *map(str, command)],
+            [*DEFAULT_SIGNALS, *ENDS_WITH_US, *ISOLATED, *self._more_kinds, "--", *map(str, command)],
             cwd=cwd,
             env={**os.environ, **(env or {})},
             stdin=subprocess.DEVNULL,
