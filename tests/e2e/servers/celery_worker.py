@@ -10,6 +10,9 @@ from .workload import Workload
 
 
 class CeleryWorker(Workload):
+    task = "tasks.copy"
+    ready_line = " ready."
+
     def prepare(self):
         self.install("tasks.py")
         self.start(require("redis-server"), "--bind", "127.0.0.1", "--port", self.port, "--save", "")
@@ -25,13 +28,15 @@ class CeleryWorker(Workload):
             "--broker",
             broker,
             "worker",
+            "--loglevel",
+            "INFO",
             "--concurrency",
             "2",
             *alone,
         ]
 
     def copy(self, source, target):
-        self._client.send_task("tasks.copy", [str(source), str(target)])
+        self._client.send_task(self.task, [str(source), str(target)])
 
     def serves(self):
         # The broker takes a task whatever the worker does, so only a receipt is an answer.
@@ -50,3 +55,7 @@ class CeleryWorker(Workload):
     def work_survived(self):
         result = self.folder / "result"
         return result.exists() and result.read_bytes() == PAYLOAD
+
+
+class CeleryWithSubprocess(CeleryWorker):
+    task = "tasks.copy_in_subprocess"

@@ -16,6 +16,8 @@ from .workload import Workload
 class Redis(Workload):
     """The work is a key in memory. A lease on the file that redis saves to holds the save in flight."""
 
+    ready_line = "Ready to accept connections"
+
     def prepare(self):
         self._client = self.cleanup.enter_context(redis.Redis("127.0.0.1", self.port, retry=None))
         return [require("redis-server"), "--bind", "127.0.0.1", "--port", self.port, "--save", "3600 1"]
@@ -53,6 +55,7 @@ class Postgres(Workload):
     A second transaction is still open at the stop, waiting to copy a row from the gate.
     """
 
+    ready_line = "ready to accept connections"
     surviving_rows = ["committed"]
 
     @staticmethod

@@ -16,12 +16,14 @@ class Gate:
         self._writer = None
         os.mkfifo(self.path)
 
-    def wait_for_reader(self):
-        def writer():
+    def has_reader(self):
+        if self._writer is None:
             with contextlib.suppress(OSError):  # ENXIO until somebody reads
-                return os.open(self.path, os.O_WRONLY | os.O_NONBLOCK)
+                self._writer = os.open(self.path, os.O_WRONLY | os.O_NONBLOCK)
+        return self._writer is not None
 
-        self._writer = wait_until(writer, "the work to begin")
+    def wait_for_reader(self):
+        wait_until(self.has_reader, "the work to begin")
 
     def open(self):
         if self._writer is not None:

@@ -1,57 +1,69 @@
-"""Reads the recipes from docs/recipes.md, so that the page and the tests cannot drift apart."""
+"""The recipes of docs/recipes.md, each with its real server."""
 
 import json
 import re
 import signal
 from dataclasses import dataclass
 
-from harness import ROOT
-
-from .celery_worker import CeleryWorker
+from .celery_worker import CeleryWithSubprocess
 from .databases import PatientPostgres, Postgres, Redis
-from .web_servers import GunicornWithHelper, Httpd, Jvm, Nginx, NodeUnderNpm
+from .manual import RECIPE_TEXTS, code
+from .web_servers import (
+    GunicornWithSubprocess,
+    Httpd,
+    Jvm,
+    Nginx,
+    NginxAndGunicorn,
+    Node,
+    NodeUnderNpm,
+    PythonWithoutHandler,
+    Uvicorn,
+)
 
 WORKLOADS = {
+    "A server with no handler": PythonWithoutHandler,
+    "gunicorn": GunicornWithSubprocess,
+    "uvicorn": Uvicorn,
+    "node": Node,
+    "node under npm": NodeUnderNpm,
+    "JVM": Jvm,
     "nginx": Nginx,
+    "nginx in front of gunicorn": NginxAndGunicorn,
     "Apache httpd": Httpd,
+    "Celery": CeleryWithSubprocess,
     "PostgreSQL": Postgres,
     "PostgreSQL, waiting for sessions": PatientPostgres,
     "redis": Redis,
-    "gunicorn": GunicornWithHelper,
-    "Celery": CeleryWorker,
-    "node under npm": NodeUnderNpm,
-    "JVM": Jvm,
 }
 
 
 @dataclass
 class Recipe:
     workload: type
-    options: list[str]
+    variables: dict[str, str]
+    # What the runtime sends.
     request: signal.Signals
-    direct_code: int
-    shell_code: int
+    exit_code: int
 
 
 def parse(title, text):
-    def find(pattern):
-        found = re.search(pattern, text, re.MULTILINE | re.DOTALL)
-        assert found, f"the recipe for {title} has nothing like {pattern}"
-        return found.groups()
-
-    program, *options, separator = json.loads(*find(r"^ENTRYPOINT (\[.*?\])$"))
-    assert (program, separator) == ("/drainit", "--"), title
-    stop_signal = re.search(r"^STOPSIGNAL (\w+)$", text, re.MULTILINE)
-    request = signal.Signals[stop_signal[1]] if stop_signal else signal.SIGTERM
-    codes = find(r"^Exit code: (\d+) direct, (\d+) behind a shell\.")
-    return Recipe(WORKLOADS[title], options, request, *map(int, codes))
-
-
-def read():
-    page = (ROOT / "docs/recipes.md").read_text()
-    sections = dict(re.findall(r"^### (.+?)\n(.*?)(?=^##|\Z)", page, re.MULTILINE | re.DOTALL))
-    assert sections.keys() == WORKLOADS.keys(), "every recipe needs a workload, and every workload a recipe"
-    return {title: parse(title, text) for title, text in sections.items()}
+    variables, request, entrypoint = {}, signal.SIGTERM, None
+    for line in code(text, "dockerfile").splitlines():
+        match line.split(" ", 1):
+            case ["ENV", settings]:
+                variables.update(setting.split("=") for setting in settings.split())
+            case ["STOPSIGNAL", name]:
+                request = signal.Signals[name]
+            case ["ENTRYPOINT", words]:
+                entrypoint = json.loads(words)
+            case _:
+                raise AssertionError(f"no test follows this line of the recipe for {title}: {line}")
+    assert entrypoint == ["/drainit", "--"], f"{title}: an operator cannot override a flag"
+    assert "DRAINIT_SUCCESS_CODE" not in variables, f"{title}: that would hide a cut request"
+    exit_code = re.search(r"^Exit code: (\d+)\.$", text, re.MULTILINE)
+    assert exit_code, f"the recipe for {title} gives no exit code"
+    return Recipe(WORKLOADS[title], variables, request, int(exit_code[1]))
 
 
-RECIPES = read()
+assert RECIPE_TEXTS.keys() == WORKLOADS.keys(), "every recipe needs a workload, and every workload a recipe"
+RECIPES = {title: parse(title, text) for title, text in RECIPE_TEXTS.items()}

@@ -6,6 +6,7 @@ import time
 from harness import wait_until
 
 BEHIND_A_SHELL = "{}; true"
+SCOPE_APP = {"DRAINIT_STOP_SCOPE": "app"}
 DELAY = 1.5
 
 
@@ -25,8 +26,17 @@ def drain(server, request=signal.SIGTERM):
         assert served, "a client was refused during the delay"
 
 
-def finish(server):
-    """Lets the work end only once the server is stopping, and returns the container's exit code."""
+def finish(server, after=0):
+    """Lets the work end only `after` seconds of the server's stop, and returns the container's exit code."""
     wait_until(lambda: server.stopping() or not server.container.running(), "the server to begin its stop")
+    time.sleep(after)
     server.release_work()
     return server.container.wait()
+
+
+def assert_clean(server):
+    """A right setup gets no warning. A stop that the test or a busy machine made slow may be called slow."""
+    report, warnings = server.report(), server.warnings()
+    if report["stop_seconds"] >= 5 or report["drain_seconds"] + report["stop_seconds"] >= 9:
+        warnings = [warning for warning in warnings if not warning.startswith("still waiting")]
+    assert (report["verdict"], warnings) == ("clean", [])

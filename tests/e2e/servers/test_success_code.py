@@ -1,4 +1,4 @@
-"""What docs/recipes.md says about `-e 143`."""
+"""What `-e 143` does, and why the manual warns of it."""
 
 import pytest
 

@@ -2,17 +2,29 @@
 
 import http.client
 import http.server
+import shlex
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
-from harness import PATIENCE, accepts, require
+from harness import PATIENCE, accepts, free_port, require
 
 from .gate import PAYLOAD
+from .manual import RECIPE_TEXTS, code
 from .workload import APPS, Workload
 
 
 class WebServer(Workload):
+    # The gate holds the first. The second takes half a second.
     work_path = "/work"
+    slow_path = "/slow"
+
+    def fill_in(self, name, upstream):
+        """Writes a proxy's configuration."""
+        text = (APPS / name).read_text()
+        path = self.folder / name
+        path.write_text(text.replace("@PORT@", str(self.port)).replace("@UPSTREAM@", str(upstream)))
+        return path
 
     def get(self, path):
         """The body of a 200 response, or None."""
@@ -50,6 +62,7 @@ class Proxy(WebServer):
 
         class Upstream(http.server.BaseHTTPRequestHandler):
             def do_GET(self):
+                time.sleep(0.5 if self.path == "/slow" else 0)
                 body = gate.read_bytes() if self.path == "/work" else b"ok"
                 self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body))
 
@@ -58,12 +71,7 @@ class Proxy(WebServer):
         threading.Thread(target=upstream.serve_forever, args=[0.02]).start()
         self.cleanup.callback(upstream.shutdown)
 
-        text = (APPS / name).read_text()
-        path = self.folder / name
-        path.write_text(
-            text.replace("@PORT@", str(self.port)).replace("@UPSTREAM@", str(upstream.server_port))
-        )
-        return path
+        return self.fill_in(name, upstream.server_port)
 
 
 class Nginx(Proxy):
@@ -78,21 +86,97 @@ class Httpd(Proxy):
 
 class Gunicorn(WebServer):
     def prepare(self):
+        return [require("gunicorn"), *self.arguments(self.port)]
+
+    def arguments(self, port):
         self.install("web.py")
-        return [require("gunicorn"), "--workers", "2", "--bind", f"127.0.0.1:{self.port}", "web"]
+        return ["--workers", "2", "--bind", f"127.0.0.1:{port}", "web"]
 
     def stopping(self):
         # The busy worker keeps the listening socket open.
         return "Handling signal: term" in self.output()
 
 
-class GunicornWithHelper(Gunicorn):
-    work_path = "/helper"
+class GunicornWithSubprocess(Gunicorn):
+    work_path = "/work-in-subprocess"
+    slow_path = "/slow-in-subprocess"
 
 
-class NodeUnderNpm(WebServer):
+class GunicornWithFilter(Gunicorn):
+    """Its subprocess is a program that elsewhere reads a log."""
+
+    work_path = "/work-in-filter"
+
+
+class GunicornOnDisplay(Gunicorn):
+    work_path = "/work-on-display"
+
+
+class NginxAndGunicorn(Gunicorn):
+    """The recipe's script, with this test's ports."""
+
     def prepare(self):
-        self.install("package.json", "server.js")
+        upstream = free_port()
+        configuration = self.fill_in("nginx.conf", upstream)
+        configuration.write_text(configuration.read_text().replace("daemon off;", ""))
+        script = code(RECIPE_TEXTS["nginx in front of gunicorn"], "sh")
+        script = script.replace("nginx", f"{require('nginx')} -e stderr -p {self.folder} -c {configuration}")
+        script = script.replace("app:application", shlex.join(self.arguments(upstream)))
+        return [self.write_program("start", script)]
+
+
+class Uvicorn(WebServer):
+    def prepare(self):
+        self.install("asgi.py")
+        return [
+            require("uvicorn"),
+            "--lifespan=off",
+            "--no-access-log",
+            "--port",
+            self.port,
+            "asgi:application",
+        ]
+
+
+class PythonWithoutHandler(WebServer):
+    has_handler = False
+
+    def prepare(self):
+        return ["/usr/bin/python3", APPS / "web.py", self.port]
+
+
+class Node(WebServer):
+    """The recipe's handler listens `once`, as many do, so a second TERM ends the process on the spot."""
+
+    handler = code(RECIPE_TEXTS["node"], "js")
+
+    def prepare(self):
+        (self.folder / "server.js").write_text((APPS / "server.js").read_text() + self.handler)
+        return [require("node"), "server.js", self.port]
+
+
+class NodeWithoutHandler(Node):
+    has_handler = False
+    handler = ""
+
+
+class NodeThatFlushes(Node):
+    """It fails with 7 if the folder `results` is missing."""
+
+    handler = (
+        Node.handler
+        + """
+        server.on("close", () => require("node:fs").writeFile("results/flushed", "", (error) => {
+          process.exitCode = error ? 7 : 0;
+        }));
+        """
+    )
+
+
+class NodeUnderNpm(Node):
+    def prepare(self):
+        super().prepare()
+        self.install("package.json")
         return [require("npm"), "start", "--no-update-notifier", "--cache", self.folder, "--", self.port]
 
 

@@ -1,4 +1,4 @@
-"""A Celery application whose task waits for a subprocess."""
+"""A Celery application with a task that does its own work, and one that waits for a subprocess."""
 
 import subprocess
 from pathlib import Path
@@ -10,4 +10,9 @@ app = Celery()
 
 @app.task
 def copy(source, target):
-    Path(target).write_bytes(subprocess.check_output(["cat", source]))
+    Path(target).write_bytes(Path(source).read_bytes())
+
+
+@app.task
+def copy_in_subprocess(source, target):
+    Path(target).write_bytes(subprocess.check_output(["dd", "status=none", f"if={source}"]))

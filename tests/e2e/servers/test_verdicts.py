@@ -1,0 +1,102 @@
+"""The verdict tells a real server that finished its requests from one that died in the middle of them."""
+
+import re
+import socket
+
+import pytest
+from harness import PATIENCE
+
+from .manual import RECIPE_TEXTS
+from .scenario import BEHIND_A_SHELL, SCOPE_APP, assert_clean, finish
+from .web_servers import NodeWithoutHandler, PythonWithoutHandler, Uvicorn
+
+without_handler = pytest.mark.parametrize(
+    ("kind", "name"),
+    [(NodeWithoutHandler, "node"), (PythonWithoutHandler, "python3")],
+    ids=["node", "python"],
+)
+each_start = pytest.mark.parametrize(
+    "script", [None, "{}", BEHIND_A_SHELL], ids=["direct", "sh -c", "script"]
+)
+each_scope = pytest.mark.parametrize("scope", ["app", "group", "child"])
+
+
+@without_handler
+@each_start
+@pytest.mark.parametrize(
+    ("scope", "options", "code"),
+    [("app", [], 143), ("app", ["-e", "143"], 0), ("group", [], 143), ("child", [], 143)],
+    ids=["app", "app -e 143", "group", "child"],
+)
+def test_no_handler_and_a_request_in_flight_is_abrupt(
+    drainit, workload, kind, name, script, scope, options, code
+):
+    server = workload(kind)
+    server.launch([drainit, "--stop-scope", scope, *options, "--"], script).signal()
+    assert server.container.wait() == code
+    assert not server.work_survived()
+    assert server.report()["verdict"] == "abrupt"
+    (warning,) = server.warnings()
+    assert re.match(
+        rf"{name} \(pid \d+\) died of SIGTERM with a request in flight .*--drain-timeout", warning
+    )
+
+
+@without_handler
+@each_start
+def test_no_handler_and_no_request_is_clean(drainit, workload, kind, name, script):
+    server = workload(kind)
+    server.launch_idle([drainit, "--"], script, SCOPE_APP).signal()
+    assert server.container.wait() == 143
+    assert_clean(server)
+
+
+@each_start
+@each_scope
+@pytest.mark.parametrize("work_seconds", [0, 1])
+def test_uvicorn_ends_itself_with_the_signal_and_is_clean(drainit, workload, script, scope, work_seconds):
+    server = workload(Uvicorn)
+    server.launch([drainit, "--stop-scope", scope, "--"], script).signal()
+    assert finish(server, work_seconds) == 143
+    assert server.work_survived()
+    assert_clean(server)
+
+
+@pytest.fixture
+def stream(drainit, workload):
+    """Starts uvicorn with an open event stream, and returns it and the client's address."""
+
+    def stream(script, env):
+        server = workload(Uvicorn)
+        server.launch_idle([drainit, "--"], script, SCOPE_APP | env)
+        client = server.cleanup.enter_context(socket.create_connection(("127.0.0.1", server.port), PATIENCE))
+        client.sendall(b"GET /events HTTP/1.1\r\nHost: test\r\n\r\n")
+        assert client.recv(100).startswith(b"HTTP/1.1 200")
+        return server, "{}:{}".format(*client.getsockname())
+
+    return stream
+
+
+def test_the_kill_names_the_event_stream_that_held_the_stop(stream):
+    server, client = stream(None, {"DRAINIT_GRACE": "3s"})
+    server.container.signal()
+    assert server.container.wait() == 137
+    assert server.report()["verdict"] == "killed"
+    (warning,) = server.warnings()
+    assert "uvicorn" in warning and client in warning
+
+
+def test_without_a_grace_period_the_warning_about_a_slow_stop_names_it(stream):
+    server, client = stream(None, {})
+    server.container.signal()
+    server.container.wait_for_output("still waiting")
+    (warning,) = server.warnings()
+    assert "uvicorn" in warning and client in warning
+
+
+def test_the_recipes_flag_for_uvicorn_ends_the_stream(stream):
+    flag = re.search(r"`(--timeout-graceful-shutdown \d+)`", RECIPE_TEXTS["uvicorn"])[1]
+    server, _ = stream(f"exec {{}} {flag}", {})
+    server.container.signal()
+    assert server.container.wait() == 143
+    assert_clean(server)
