@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::tally::Tally;
 use super::{ASSUMED_GRACE, Plan, Subject};
 use crate::init::outcome::{DrainEnd, Outcome, Record, Verdict};
-use crate::init::{Policy, Scope};
+use crate::init::{Leftovers, Policy, Scope};
 use crate::probe::Protocol;
 use crate::process::Status;
 use crate::text::Seconds;
@@ -185,6 +185,8 @@ impl Run<'_> {
         let records = || self.outcome.processes.iter();
         let only_waits = |record: &Record| matches!(&record.name[..], b"sleep" | b"tail");
         let is_excused = self.command_end == Some(Status::Exited(0))
+            // Then the command may have left long ago, and what died was the work.
+            && self.policy.leftovers != Leftovers::Wait
             && records().any(only_waits)
             && records()
                 .all(|record| only_waits(record) || !matches!(record.end, Some(Status::Killed(_))));

@@ -304,6 +304,13 @@ fn a_script_that_hides_its_workers_death_does_not_make_it_pass() {
 }
 
 #[test]
+fn a_jobs_background_work_that_dies_of_the_signal_does_not_pass() {
+    let script = "sh -c 'while test -e /proc/$0; do :; done; : >ready; exec sleep 1000' $$ &";
+    let result = rehearse_worker("--stop-scope app --leftovers wait -e 143", script);
+    assert_failed(&result, "the worker died");
+}
+
+#[test]
 fn it_leaves_no_process_behind_even_when_it_is_not_pid_1() {
     let script = format!(
         "drainit {SLOW} --rehearse-lag 1h --drain-delay 1s -- $SERVER graceful & wait; exec actor after"
