@@ -141,8 +141,10 @@ impl Run<'_> {
             .saturating_add(1))
         .max(seconds(policy.drain_timeout.unwrap_or(policy.drain_delay)).saturating_mul(2));
         let cause = match (outcome.drain, policy.stop_signal) {
-            // Only the delay does not depend on what the drain sees.
-            (Some((_, DrainEnd::Quiet)), _) => {
+            // It took the traffic for ended. Only the delay does not depend on what it sees.
+            (Some((_, DrainEnd::Quiet | DrainEnd::Delay | DrainEnd::Hook)), _)
+                if policy.drain_timeout.is_some() =>
+            {
                 format!(
                     "the drain missed some traffic; check --drain-port, or use --drain-delay {traffic}s"
                 )
@@ -331,8 +333,10 @@ mod tests {
     fn a_drain_that_missed_the_traffic_gets_a_floor() {
         let mut case = Case::new();
         (case.tally.refused, case.policy.drain_timeout) = (1, Some(seconds(2)));
-        case.outcome.drain = Some((seconds(1), DrainEnd::Quiet));
-        assert_eq!(case.cures(), ["--drain-delay 4s --drain-timeout 6s"]);
+        for end in [DrainEnd::Quiet, DrainEnd::Delay, DrainEnd::Hook] {
+            case.outcome.drain = Some((seconds(1), end));
+            assert_eq!(case.cures(), ["--drain-delay 4s --drain-timeout 6s"]);
+        }
     }
 
     #[test]

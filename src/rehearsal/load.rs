@@ -70,9 +70,12 @@ pub fn lag(plan: &Plan, policy: &Policy) -> Duration {
 fn load(config: &Config<'_>, plan: &Plan, target: &Target, tallies: &OwnedFd) -> Result<u8, u8> {
     let patience = config.wait_timeout;
     let mut probe = Probe::of_targets(vec![target.clone()], patience, Some(patience));
-    if let Err(cause) =
-        probe.run_with_progress(&config.env, &|line| say(format_args!("the target: {line}")))
-    {
+    // Only a rehearsal that has passed may print that word: people search their logs for it.
+    let progress = |line: &str| match line.strip_prefix("passed") {
+        Some(time) => say(format_args!("the target is up{time}")),
+        None => say(format_args!("the target: {line}")),
+    };
+    if let Err(cause) = probe.run_with_progress(&config.env, &progress) {
         say(format_args!("the target: {cause}"));
         return Err(NEVER_UP);
     }

@@ -145,7 +145,7 @@ impl<'a> Rehearsal<'a> {
         Some(match (aides.await_errand(patience), &self.plan.subject) {
             (Err(Unfinished::StopRequest(_)), _) => "a stop request came from outside",
             (Ok(Status::Exited(load::NEVER_UP)), _) => {
-                "the target never passed; check its port and path, or raise --wait-timeout"
+                "the target never came up; check its port and path, or raise --wait-timeout"
             }
             _ if outcome.request.is_none() || ended_in_drain => {
                 "the command ended by itself, before any stop signal"

@@ -42,7 +42,7 @@ fn assert_failed((code, output): &(i32, String), cause: &str) {
         *code == 1 && faults.any(|line| line.contains(cause)),
         "{code}, {cause:?}: {output}"
     );
-    assert!(!output.contains("rehearsal: passed\n"), "{output}");
+    assert!(!output.contains("passed"), "{output}");
 }
 
 /// It fails for this cause, and passes once the settings that it names are added.
@@ -114,6 +114,16 @@ fn the_summary_reaches_a_log_that_is_read_in_the_container() {
     };
     assert_passed(&piped(RIGHT));
     assert_failed(&piped(""), "no drain");
+}
+
+#[test]
+fn it_shows_progress_until_a_late_target_is_up() {
+    let script = "actor gate; exec $SERVER";
+    let mut container = drainit_with_server("--rehearse http://:8080/0", script).start();
+    container.wait_for_output("the target: waiting (0s of 60s)");
+    container.actor("gate").exit(0);
+    assert_failed(&(container.wait(), container.output()), "no drain");
+    assert_contains(&container.output(), "the target is up after ");
 }
 
 #[test]
@@ -209,7 +219,7 @@ fn a_target_that_never_passes_is_an_error_and_the_command_is_stopped() {
         "--rehearse http://:8080/missing --wait-timeout 300ms",
         "graceful",
     );
-    assert_failed(&result, "the target never passed");
+    assert_failed(&result, "the target never came up");
     assert_contains(&result.1, "waiting (0s of 0.3s)");
     assert_contains(
         &result.1,
