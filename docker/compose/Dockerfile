@@ -6,10 +6,12 @@ COPY app.py .
 USER nobody
 
 COPY --from=drainit /drainit /drainit
-ENTRYPOINT ["/drainit", "--drain-delay", "5s", "--stop-scope", "child", "--"]
+# These fit in the 10 s that `docker stop` allows. compose.yaml allows more, and overrides them.
+ENV DRAINIT_STOP_SCOPE=app DRAINIT_DRAIN_TIMEOUT=5s DRAINIT_GRACE=9s
+ENTRYPOINT ["/drainit", "--"]
 
 HEALTHCHECK --interval=1s --retries=2 --start-period=30s \
-  CMD ["/drainit", "probe", "--ready", "http://:8000/"]
+  CMD ["/drainit", "probe", "--ready", "http://:8000/health"]
 
 # The shell stays between drainit and gunicorn, as it does in many real images.
-CMD ["sh", "-c", "gunicorn --bind :8000 --workers 2 --threads 16 --worker-tmp-dir /dev/shm app:app; true"]
+CMD ["sh", "-c", "gunicorn --bind :8000 --workers 2 --threads 16 --worker-tmp-dir /dev/shm app:app"]

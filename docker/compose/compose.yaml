@@ -10,8 +10,16 @@ x-replica: &replica
     context: .
     args:
       PYTHON_IMAGE: ${PYTHON_IMAGE:-python:3.13-slim}
-  # The drain delay, and then time for gunicorn to finish its requests.
-  stop_grace_period: 40s
+  environment:
+    # HAProxy polls this port, which answers 503 from the stop request on.
+    DRAINIT_READY_PORT: "8081"
+    DRAINIT_READY_CHECK: http://:8000/health
+    # Serve on until the traffic has ended. The delay covers HAProxy's lag when requests are rare.
+    DRAINIT_DRAIN_DELAY: 2s
+    DRAINIT_DRAIN_TIMEOUT: 20s
+    DRAINIT_GRACE: 25s
+  # Docker's SIGKILL, which must come after DRAINIT_GRACE.
+  stop_grace_period: 30s
   read_only: true
   cap_drop: [ALL]
 

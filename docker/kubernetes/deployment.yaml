@@ -22,7 +22,7 @@ spec:
       labels:
         app: web
     spec:
-      # 5 s to drain, 20 s for the server to finish, and 5 s between drainit's SIGKILL and the kubelet's.
+      # The kubelet's SIGKILL, which must come after DRAINIT_GRACE.
       terminationGracePeriodSeconds: 30
       securityContext:
         runAsNonRoot: true
@@ -35,8 +35,13 @@ spec:
           # No `command:` here: it would replace the ENTRYPOINT, and drainit with it. `args:` is safe.
           image: web:1.0
           env:
+            - name: DRAINIT_STOP_SCOPE
+              value: app
+            # Serve on for at least 5 s, and until the traffic has ended, but for at most 20 s.
             - name: DRAINIT_DRAIN_DELAY
               value: 5s
+            - name: DRAINIT_DRAIN_TIMEOUT
+              value: 20s
             - name: DRAINIT_GRACE
               value: 25s
           ports:

@@ -1,4 +1,4 @@
-# Serves either Deployment in this folder.
+# Serves any Deployment in this folder.
 apiVersion: v1
 kind: Service
 metadata:

@@ -1,9 +1,10 @@
 """Images and containers on the machine's Docker engine, all removed afterwards."""
 
 import os
+import shutil
 
 import pytest
-from harness import built, example, images
+from harness import ROOT, built, example, images
 from harness.engine import docker, unique_name
 
 from .container import Container
@@ -37,6 +38,17 @@ def haproxy_image():
 def web_image(drainit_image, python_image):
     """The image of the Compose example's replicas."""
     with images.built(example.FOLDER, f"--build-arg=PYTHON_IMAGE={python_image}") as name:
+        yield name
+
+
+@pytest.fixture(scope="package")
+def no_handler_image(drainit_image, python_image, tmp_path_factory):
+    """A server with no SIGTERM handler, behind a shell, adopted as docs/docker.md says."""
+    context = tmp_path_factory.mktemp("no-handler")
+    shutil.copy(ROOT / "tests/e2e/harness/no_handler_server.py", context / "server")
+    adoption = (ROOT / "docs/docker.md").read_text().split("```dockerfile\n")[1].split("```")[0]
+    (context / "Dockerfile").write_text(f"FROM {python_image}\nCOPY server /\n{adoption}CMD /server\n")
+    with images.built(context) as name:
         yield name
 
 

@@ -7,6 +7,7 @@ from harness import wait_until
 
 # Far beyond any test's patience: an exit code of 137 is never just a slow machine.
 STOP_TIMEOUT = "300"
+LOCKED_DOWN = ["--user=nobody", "--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges"]
 
 
 class Container:
@@ -38,6 +39,15 @@ class Container:
             return state["Health"]["Status"] == status and state["Health"]
 
         return wait_until(reached, f"the container to be {status}")["Log"][-1]["Output"]
+
+    def published(self, port):
+        """The port on the machine's loopback that leads to this one."""
+        return int(self.inspect()["NetworkSettings"]["Ports"][f"{port}/tcp"][0]["HostPort"])
+
+    def wait(self):
+        """The exit code, once the container has ended by itself."""
+        wait_until(lambda: not self.running(), "the container to end")
+        return self.inspect()["State"]["ExitCode"]
 
     def exec(self, *command):
         return self._engine("exec", self.name, *command)

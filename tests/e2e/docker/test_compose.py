@@ -21,5 +21,7 @@ def test_both_replicas_answer_and_stopping_one_loses_nothing(
             project.compose("stop", "web1")
             load.wait_for("Hello from web2", times=10)
         assert load.failures() == {}
-        assert inspect(web1)["State"]["ExitCode"] == 143
-        assert "Shutting down: Master" in project.compose("logs", "web1")
+        assert inspect(web1)["State"]["ExitCode"] == 0
+        log = project.compose("logs", "web1")
+        assert "Shutting down: Master" in log
+        assert "drainit: warning" not in log

@@ -44,6 +44,15 @@ def test_the_delay_variable_starts_a_drain_and_saves_the_flush(run_container, wi
     assert flusher.finish_stop(container, workdir) == 143
 
 
+def test_at_podman_3s_path_it_has_its_own_defaults(podman, run_container, drainit, workdir):
+    as_podman_3 = [f"--volume={drainit}:/dev/init:ro", "--entrypoint=/dev/init"]
+    options = [*as_podman_3, f"--cgroup-parent={podman[1]}", *flusher.options(workdir)]
+    container = run_container(*options, IMAGE, "--", *flusher.COMMAND)
+    container.wait_for_output("started")
+    container.begin_stop()
+    assert flusher.finish_stop(container, workdir) == 143
+
+
 def test_a_pods_infra_container_reaps_and_exits_0(podman, run_container, drainit, tmp_path):
     engine, cgroup = podman
     wrapper = tmp_path / "podman"

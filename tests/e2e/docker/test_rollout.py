@@ -7,10 +7,10 @@ PER_SECOND = 50
 
 def test_tini_loses_requests_and_drainit_none(drainit_image, python_image, haproxy_image):
     rollouts = {}
-    for init in ["tini", "drainit"]:
-        with example.running(python_image, haproxy_image, init) as project:
-            rollouts[init] = rollout = rolling_restart.measure(project, PER_SECOND)
-        print(f"{init}: {len(rollout.failed)} of {len(rollout.requests)} requests failed")
+    for setup in [example.TINI, example.SHIPPED]:
+        with example.running(python_image, haproxy_image, setup) as project:
+            rollouts[setup] = rollout = rolling_restart.measure(project, PER_SECOND)
+        print(f"{setup}: {len(rollout.failed)} of {len(rollout.requests)} requests failed")
 
-    assert rollouts["tini"].failed
-    assert rollouts["drainit"].failed == []
+    assert rollouts[example.TINI].failed
+    assert rollouts[example.SHIPPED].failed == []

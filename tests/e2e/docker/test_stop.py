@@ -3,12 +3,16 @@
 import pytest
 from harness.load import get
 
-LOCKED_DOWN = ["--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges"]
+from .container import LOCKED_DOWN
+
 # The hook holds the drain open for as long as the test needs, however slow the machine is.
 HELD_DRAIN = [
     "--env=DRAINIT_PRE_STOP=sh -c 'until [ -e /work/drained ]; do sleep 0.05; done'",
+    "--env=DRAINIT_DRAIN_TIMEOUT=190s",
     "--env=DRAINIT_GRACE=200s",
 ]
+READY_PORT = ["--env=DRAINIT_READY_PORT=8081", "--env=DRAINIT_READY_CHECK=tcp://:8000"]
+TWO_STEPS = ["sh", "-c", "gunicorn --bind :8000 --worker-tmp-dir /dev/shm app:app; echo second step"]
 GUNICORN_SETTINGS = """\
 import os, time
 
@@ -23,37 +27,40 @@ def on_exit(server):
 
 
 @pytest.mark.parametrize(
-    ("options", "server_code", "container_code"),
+    ("command", "server_code", "container_code"),
     [
-        pytest.param([], 0, 143, id="clean stop"),
-        pytest.param(["--env=DRAINIT_SUCCESS_CODE=143"], 0, 0, id="clean stop, 143 is a success"),
-        pytest.param(["--env=DRAINIT_SUCCESS_CODE=143"], 3, 3, id="failed flush, 143 is a success"),
+        pytest.param([], 0, 0, id="clean stop"),
+        pytest.param([], 3, 3, id="failed flush"),
+        pytest.param(TWO_STEPS, 0, 143, id="a script that had more to do"),
     ],
 )
 def test_it_turns_unhealthy_while_serving_then_flushes(
-    web_image, run_container, workdir, options, server_code, container_code
+    web_image, run_container, workdir, command, server_code, container_code
 ):
     (workdir / "settings.py").write_text(GUNICORN_SETTINGS.format(code=server_code))
     container = run_container(
         *LOCKED_DOWN,
         *HELD_DRAIN,
-        *options,
+        *READY_PORT,
         "--env=GUNICORN_CMD_ARGS=--config /work/settings.py",
         f"--volume={workdir}:/work",
         "--publish=127.0.0.1::8000",
+        "--publish=127.0.0.1::8081",
         web_image,
+        *command,
     )
     container.wait_for_health("healthy")
-    port = int(container.inspect()["NetworkSettings"]["Ports"]["8000/tcp"][0]["HostPort"])
+    port, ready_port = container.published(8000), container.published(8081)
     status = container.exec("cat", "/proc/1/status")
     assert "Uid:\t65534\t" in status
     assert "CapBnd:\t0000000000000000" in status
-    assert container.exec("sh", "-c", "read pid _ </proc/1/task/1/children; cat /proc/$pid/comm") == "sh"
-    assert get(port, "/ready").ok
+    children = "for pid in $(cat /proc/1/task/1/children); do cat /proc/$pid/comm; done"
+    assert "sh" in container.exec("sh", "-c", children).split()
+    assert get(ready_port).ok
 
     container.begin_stop()
     assert "the container is draining" in container.wait_for_health("unhealthy")
-    assert get(port, "/ready").outcome == "status 503"
+    assert get(ready_port).outcome == "status 503"
     assert get(port).body.startswith("Hello")
 
     (workdir / "drained").touch()

@@ -13,18 +13,28 @@ def read(name):
 
 
 def container(manifest):
-    """The first container of a Pod or a Deployment."""
+    """The first container of a Pod, a Deployment or a Job."""
     return manifest["spec"].get("template", manifest)["spec"]["containers"][0]
+
+
+def variables(manifest):
+    return {item["name"]: item["value"] for item in container(manifest)["env"]}
 
 
 def drain_delay(manifest):
     """In seconds."""
-    (value,) = (item["value"] for item in container(manifest)["env"] if item["name"] == "DRAINIT_DRAIN_DELAY")
-    return float(value.removesuffix("s"))
+    return float(variables(manifest)["DRAINIT_DRAIN_DELAY"].removesuffix("s"))
 
 
 def environment(**variables):
     return [{"name": name, "value": value} for name, value in variables.items()]
+
+
+def set_variables(manifest, **changes):
+    """None removes one."""
+    merged = variables(manifest) | changes
+    container(manifest)["env"] = environment(**{name: value for name, value in merged.items() if value})
+    return manifest
 
 
 def pod(**changes):

@@ -40,6 +40,22 @@ class Namespace:
         self.apply(pod)
         return self._pods.setdefault(pod["metadata"]["name"], Pod(self, pod["metadata"]["name"]))
 
+    def create(self, manifest):
+        """Applies a Job or a Deployment of one pod, and returns that pod."""
+        self.apply(manifest)
+        prefix = manifest["metadata"]["name"] + "-"
+        return poll(lambda: next((pod for pod in self.pods() if pod.name.startswith(prefix)), None), "a pod")
+
+    def wait_for_job(self, name):
+        """Returns "Complete" or "Failed"."""
+
+        def result():
+            status = self.cluster.get(f"/apis/batch/v1/namespaces/{self.name}/jobs/{name}")["status"]
+            kinds = (condition["type"] for condition in status.get("conditions", []))
+            return next((kind for kind in kinds if kind in ["Complete", "Failed"]), None)
+
+        return poll(result, f"the Job {name} to end")
+
     def wait_for_rollout(self):
         self.kubectl("rollout", "status", "deployment/web", f"--timeout={3 * PATIENCE}s")
 
@@ -66,8 +82,7 @@ class Namespace:
             print(event["involvedObject"]["name"], event["reason"], event["message"])
         for pod in self._pods.values():
             pod.close()
-        self.kubectl("delete", "deployments,services", "--all")
-        self.kubectl("delete", "pods", "--all", "--grace-period=1", "--wait=false")
+        self.kubectl("delete", "deployments,jobs,services,pods", "--all", "--grace-period=1", "--wait=false")
 
 
 class Pod:
@@ -84,7 +99,8 @@ class Pod:
 
     def container(self, name="web"):
         """The container's status, which is empty until the kubelet first reports it."""
-        statuses = self.status().get("containerStatuses", [])
+        status = self.status()
+        statuses = status.get("containerStatuses", []) + status.get("initContainerStatuses", [])
         return next((status for status in statuses if status["name"] == name), {})
 
     def ready(self, container="web"):
@@ -121,14 +137,20 @@ class Pod:
             self._logs[container] = Log(path)
         return self._logs[container]
 
-    def preserve(self):
-        """Keeps the pod's status and log past its deletion."""
-        self.log()
+    def preserve(self, container="web"):
+        """Keeps the pod's status and the container's log past its deletion."""
+        self.log(container)
         patch = {"metadata": {"finalizers": ["example.com/keep"]}}
         self._namespace.kubectl("patch", "pod", self.name, "--patch", json.dumps(patch))
 
     def delete(self):
         self._namespace.kubectl("delete", "pod", self.name, "--wait=false")
+
+    def evict(self):
+        """As `kubectl drain` does."""
+        path = f"/api/v1/namespaces/{self._namespace.name}/pods/{self.name}/eviction"
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": self.name}}
+        self._namespace.kubectl("create", "--raw", path, "--filename", "-", stdin=json.dumps(eviction))
 
     def close(self):
         for container, log in self._logs.items():

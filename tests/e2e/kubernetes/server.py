@@ -20,6 +20,8 @@ class Handler(BaseHTTPRequestHandler):
         match self.path.split("/")[1:]:
             case ["work", seconds]:
                 time.sleep(float(seconds))
+            case ["slow"]:
+                time.sleep(1)
             case ["break", name]:
                 broken.add(f"/{name}")
             case ["mend", name]:

@@ -1,4 +1,4 @@
-"""Both Deployments, applied as they are shipped."""
+"""The Deployments, applied as they are shipped."""
 
 import time
 
@@ -21,4 +21,19 @@ def test_a_deployment_serves_and_its_deleted_pod_drains_then_flushes(namespace, 
 
     assert pod.log().time_of("server: SIGTERM") - deleted >= manifests.drain_delay(manifests.read(name))
     assert "server: flushed" in pod.log().text()
-    assert ended["exitCode"] == 143  # so the shell died of the signal, and drainit waited for the server
+    assert "warning" not in pod.log().text()
+    assert ended["exitCode"] == 0
+
+
+def test_a_sidecar_flushes_after_the_server_with_no_drain_of_its_own(namespace):
+    pod = namespace.create(manifests.read("deployment-sidecar.yaml"))
+    pod.wait_until_ready()
+    web, shipper = pod.log(), pod.log("shipper")
+    shipper.wait_for("server: listening")
+    pod.preserve()
+    pod.delete()
+
+    assert [pod.wait_for_exit(name)["exitCode"] for name in ["web", "shipper"]] == [0, 0]
+    assert web.time_of("draining") < web.time_of("server: flushed") < shipper.time_of("server: SIGTERM")
+    assert "server: flushed" in shipper.text()
+    assert "drainit" not in shipper.text()

@@ -22,8 +22,9 @@ def test_the_startup_probe_waits_for_a_server_that_is_not_listening_yet(namespac
     pod = namespace.create_pod(manifests.pod(args=["sh", "-c", gated]))
     pod.log().wait_for("waiting")
 
-    arguments = "for p in /proc/[0-9]*; do read -r line <$p/cmdline; echo $line; done; true"
-    poll(lambda: "--wait" in pod.exec("sh", "-c", arguments, check=False).stdout, "the startup probe to run")
+    # The init has another name, and the other probes do not run before this one has passed.
+    names = ["sh", "-c", "cat /proc/[0-9]*/comm"]
+    poll(lambda: "drainit" in pod.exec(*names, check=False).stdout.split(), "the startup probe to run")
     assert not pod.container().get("started")
 
     pod.exec("sh", "-c", "kill -USR1 1")
@@ -32,7 +33,9 @@ def test_the_startup_probe_waits_for_a_server_that_is_not_listening_yet(namespac
 
 
 def test_a_liveness_failure_drains_flushes_and_restarts_the_container(namespace):
-    pod = namespace.create_pod(manifests.pod())
+    manifest = manifests.set_variables(manifests.pod(), DRAINIT_DRAIN_DELAY="1s")
+    manifests.container(manifest)["livenessProbe"]["periodSeconds"] = 2
+    pod = namespace.create_pod(manifest)
     pod.wait_until_ready()
     log = pod.log()
 
@@ -40,7 +43,7 @@ def test_a_liveness_failure_drains_flushes_and_restarts_the_container(namespace)
     pod.wait_for_event("Liveness probe failed", "500")
     ended = pod.wait_for_exit()
     assert log.time_of("draining") < log.time_of("server: SIGTERM") < log.time_of("server: flushed")
-    assert ended["exitCode"] == 143
+    assert ended["exitCode"] == 0
 
     poll(lambda: pod.container()["restartCount"] == 1, "the restart")
     pod.wait_until_ready()

@@ -61,7 +61,8 @@ def test_readiness_never_answers_for_a_neighbour(namespace):
 
 
 def test_a_stop_does_not_signal_a_neighbour(namespace):
-    pod = create(namespace, container("web", "/app/server"))
+    no_drain = manifests.environment(DRAINIT_STOP_SCOPE="app")
+    pod = create(namespace, container("web", "/app/server", env=no_drain))
     pod.log("web").wait_for("server: listening")
 
     signal_init(pod, "web", "TERM")

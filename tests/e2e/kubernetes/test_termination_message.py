@@ -7,6 +7,7 @@ NO_PROBES = dict.fromkeys(manifests.PROBES)
 
 def create(namespace, **changes):
     manifest = manifests.pod(**NO_PROBES, **changes)
+    manifests.set_variables(manifest, DRAINIT_DRAIN_DELAY=None)
     manifest["spec"]["restartPolicy"] = "Never"
     return namespace.create_pod(manifest)
 
