@@ -12,7 +12,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 /// Only the pages that get touched ever exist.
 const POOL_BYTES: usize = 256 * 1024;
-const LARGEST_BLOCK: usize = 64 * 1024;
+/// Less than the stack on which the command starts, so that those pages go back to the kernel.
+const LARGEST_BLOCK: usize = 32 * 1024;
 /// Every block is a multiple of this, and so aligned to it.
 const SMALLEST_BLOCK: usize = 16;
 const SMALLEST_PAGE: usize = 4096;
