@@ -27,17 +27,14 @@ def machine(tmp_path_factory):
     tests = build_tests(ROOT, *options, "--target-dir", ROOT / "target/oldest", env=settings)
     files = {"/drainit": built("drainit-aarch64"), **{f"/tests/{name}": path for name, path in tests.items()}}
     with booted("arm64", files, tmp_path_factory.mktemp("arm64")) as machine:
+        assert machine.attempt("uname -m") == (0, "aarch64\n")
         yield machine
 
 
-def test_what_qemu_user_skips_passes(machine):
-    assert machine.attempt("uname -m") == (0, "aarch64\n")
-    filters = re.findall("(?m)^[a-z].*", SKIPPED.read_text())
-    assert filters
+@pytest.mark.parametrize("name", re.findall("(?m)^[a-z].*", SKIPPED.read_text()))
+def test_what_qemu_user_skips_passes(machine, name):
     # One at a time: some fork thousands of times, and would use up each other's patience.
-    options = f"--include-ignored --test-threads=1 {' '.join(filters)}"
+    options = f"--include-ignored --test-threads=1 {name}"
     code, output = machine.attempt(f'for suite in /tests/*; do TEST_BINARY=/drainit "$suite" {options}; done')
-    print(output)
-    assert code == 0
-    passed = [line for line in output.splitlines() if line.endswith(" ... ok")]
-    assert [name for name in filters if not any(name in line for line in passed)] == []
+    assert code == 0, output
+    assert " ... ok" in output, f"{SKIPPED.name} names {name}, which matches no test"
