@@ -6,11 +6,10 @@ use super::record::{Exchange, Inodes, Record};
 use super::{Connection, MOST_NAMED};
 use crate::process::Pid;
 use crate::sys::clock::cpu_time;
-use crate::sys::sockets;
-use crate::sys::sockets::tables::{self, Kind};
+use crate::sys::sockets::{self, tables};
 
 /// A warning is not worth a later stop. The first is the CPU time for reading descriptors, and the
-/// second for everything but the last read of a table.
+/// second for everything.
 const PATIENCE: (Duration, Duration) = (Duration::from_millis(10), Duration::from_millis(25));
 
 /// The requests that `holders` would cut if they died now. What is in doubt is left out.
@@ -46,14 +45,9 @@ pub fn requests_in_flight(holders: &[Pid]) -> Vec<Connection> {
         }
         census.has_time(PATIENCE.1)
     });
-    // Each table costs some 10 ms, so only one that may hold a tie is read.
-    for (table, is_ipv6) in [(Kind::Tcp, false), (Kind::Tcp6, true)] {
-        if census.has_time(PATIENCE.1) && ties.iter().any(|tie| tie.local.is_ipv6() == is_ipv6) {
-            let unanswered = tables::marked_answered(false, &[table]);
-            for tie in ties.iter().filter(|tie| unanswered.contains(tie.inode)) {
-                census.name(census.owner_of(tie), tie, "from");
-            }
-        }
+    let unanswered = tables::marked_answered(false, &ties, &|| census.has_time(PATIENCE.1));
+    for tie in ties.iter().filter(|tie| unanswered.contains(tie.inode)) {
+        census.name(census.owner_of(tie), tie, "from");
     }
     census.named
 }

@@ -6,14 +6,16 @@ use log::debug;
 
 use super::Traffic;
 use super::ports::{self, Holdings};
+use super::record::Record;
 use super::tally::Tally;
 use crate::process::Pid;
+use crate::sys::clock::cpu_time;
 use crate::sys::sockets::{self, ClosedSockets, tables};
 
 /// A closed connection is dated by the look that hears of it, so the stop signal can be late by one
 /// period. These are the shortest and the longest.
-const PERIODS: (Duration, Duration) = (Duration::from_millis(100), Duration::from_millis(300));
-/// Within those bounds, looking takes one part in this many of the time.
+const PERIODS: (Duration, Duration) = (Duration::from_millis(100), Duration::from_millis(400));
+/// Within those bounds, listing takes one part in this many of a core.
 const REST_FACTOR: u32 = 100;
 
 const NO_SOCK_DIAG: &str = "the kernel does not show its TCP sockets (no sock_diag)";
@@ -30,6 +32,8 @@ pub struct Watch {
 
 struct Source {
     ports: Vec<u16>,
+    /// Those on `ports`. A connection has the address family of its listener.
+    listeners: Vec<Record>,
     closed: ClosedSockets,
 }
 
@@ -47,15 +51,19 @@ impl Watch {
 
     /// Never blocks.
     pub fn look(&mut self) -> Traffic {
-        let Source { ports, closed } = match &self.source {
+        let Source {
+            ports,
+            listeners,
+            closed,
+        } = match &self.source {
             Ok(source) => source,
             Err(traffic) => return traffic.clone(),
         };
         let (tally, began) = (&mut self.tally, self.started.elapsed());
         if tally.needs_settling(began) {
-            tally.settle(tables::marked_answered(true, tables::BOTH_FAMILIES), began);
+            tally.settle(tables::marked_answered(true, listeners, &|| true), began);
         }
-        let now = self.started.elapsed();
+        let (now, cpu_before) = (self.started.elapsed(), cpu_time());
         let listed = sockets::connections(&mut |record| {
             if ports.contains(&record.local.port()) {
                 tally.see_open(record, now);
@@ -72,10 +80,11 @@ impl Watch {
         if listed.is_none() || !has_heard_all {
             tally.see_gap();
         }
-        let ended = self.started.elapsed();
-        let rest = ended.saturating_sub(began).saturating_mul(REST_FACTOR);
+        let rest = cpu_time()
+            .saturating_sub(cpu_before)
+            .saturating_mul(REST_FACTOR);
         self.period = rest.max(PERIODS.0).min(PERIODS.1);
-        tally.conclude(ended)
+        tally.conclude(self.started.elapsed())
     }
 
     /// How long to wait before the next look.
@@ -95,7 +104,7 @@ impl Source {
             tables::has_listener(kinds, ready_ports, &|inode| holdings.may_include(inode))
                 .unwrap_or(holdings.is_partial || !holdings.sockets.is_empty())
         };
-        let Some(listeners) = sockets::listeners() else {
+        let Some(mut listeners) = sockets::listeners() else {
             let listens = !drain_ports.is_empty() || listens_in(tables::ALL_KINDS);
             return Err(unseen_if(listens, NO_SOCK_DIAG));
         };
@@ -117,7 +126,12 @@ impl Source {
             debug!("the drain follows port {port}");
         }
         let closed = ClosedSockets::subscribe(&ports).ok_or(Traffic::Unseen(NO_SOCK_DIAG))?;
-        Ok(Self { ports, closed })
+        listeners.retain(|it| ports.contains(&it.local.port()));
+        Ok(Self {
+            ports,
+            listeners,
+            closed,
+        })
     }
 }
 

@@ -5,7 +5,7 @@ use nix::sys::stat::Mode;
 use nix::unistd::read;
 
 use crate::text::{decimal, split_once};
-use crate::traffic::record::Inodes;
+use crate::traffic::record::{Inodes, Record};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -16,7 +16,6 @@ pub enum Kind {
     Unix,
 }
 
-pub const BOTH_FAMILIES: &[Kind] = &[Kind::Tcp, Kind::Tcp6];
 pub const NOT_TCP: &[Kind] = &[Kind::Unix, Kind::Udp, Kind::Udp6];
 pub const ALL_KINDS: &[Kind] = &[Kind::Unix, Kind::Udp, Kind::Udp6, Kind::Tcp, Kind::Tcp6];
 
@@ -31,16 +30,22 @@ const DOCKER_RESOLVER: &[u8] = if cfg!(target_endian = "little") {
 
 /// The connections whose "pingpong" mark is `is_set`. The kernel sets it when a socket answers at
 /// once, and clears it when one leaves a request waiting.
-pub fn marked_answered(is_set: bool, kinds: &[Kind]) -> Inodes {
+///
+/// Even an empty table costs some 10 ms. So it reads only those for the address families of
+/// `sockets`, and only for as long as `goes_on` answers true.
+pub fn marked_answered(is_set: bool, sockets: &[Record], goes_on: &dyn Fn() -> bool) -> Inodes {
     let mut inodes = Inodes::default();
-    for &kind in kinds {
-        each_row(kind, &mut |row| {
-            if let Some((inode, mark)) = pingpong(row)
-                && mark == is_set
-            {
-                inodes.insert(inode);
-            }
-        });
+    for (kind, is_ipv6) in [(Kind::Tcp, false), (Kind::Tcp6, true)] {
+        if sockets.iter().any(|it| it.local.is_ipv6() == is_ipv6) && goes_on() {
+            each_row(kind, &mut |row| {
+                if let Some((inode, mark)) = pingpong(row)
+                    && mark == is_set
+                {
+                    inodes.insert(inode);
+                }
+                goes_on()
+            });
+        }
     }
     inodes
 }
@@ -56,6 +61,7 @@ pub fn has_listener(
     for &kind in kinds {
         let read = each_row(kind, &mut |row| {
             has_found |= listener(kind, row, ready_ports).is_some_and(is_held);
+            !has_found
         });
         has_read |= read.is_some();
     }
@@ -88,8 +94,9 @@ fn column(row: &[u8], number: usize) -> Option<&[u8]> {
     words.filter(|word| !word.is_empty()).nth(number)
 }
 
-/// A table can have megabytes, so it is never held whole.
-fn each_row(kind: Kind, visit: &mut dyn FnMut(&[u8])) -> Option<()> {
+/// Shows `visit` each row for as long as it answers true. A table can have megabytes, so it
+/// is never held whole.
+fn each_row(kind: Kind, visit: &mut dyn FnMut(&[u8]) -> bool) -> Option<()> {
     let path = match kind {
         Kind::Tcp => c"/proc/net/tcp",
         Kind::Tcp6 => c"/proc/net/tcp6",
@@ -106,7 +113,9 @@ fn each_row(kind: Kind, visit: &mut dyn FnMut(&[u8])) -> Option<()> {
         }
         for &byte in buffer.get(..length)? {
             if byte == b'\n' {
-                visit(&row);
+                if !visit(&row) {
+                    return Some(());
+                }
                 row.clear();
             } else {
                 row.push(byte);

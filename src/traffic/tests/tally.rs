@@ -228,7 +228,7 @@ fn quiet_is_never_early_and_never_much_late() {
         let clients: Vec<_> = (0..random.u8(1..6))
             .map(|_| Client::random(&mut random))
             .collect();
-        let (mut tally, period) = (Tally::default(), random.u32(100..=300));
+        let (mut tally, period) = (Tally::default(), random.u32(100..=400));
         for now in (0..30_000).step_by(period as usize) {
             let (mut open, mut closed, mut answered) = (vec![], vec![], Inodes::default());
             for (client, inode) in clients.iter().zip(1..) {

@@ -29,7 +29,7 @@ def http_server(site):
 # A server that closes an idle connection just as it is used again fails that request, with or without
 # a stop. So each keeps them for longer than a test lasts.
 def gunicorn(site):
-    options = ["--threads", 24, "--keep-alive", 600, "--pythonpath", APPS]
+    options = ["--threads", 24, "--keep-alive", 600, "--graceful-timeout", 5, "--pythonpath", APPS]
     return [require("gunicorn"), *options, "--bind", address(site.host, site.port), "web:wsgi"]
 
 
@@ -64,7 +64,9 @@ class Service:
 
     def __init__(self, start, folder, init, server, host="127.0.0.1"):
         self.start, self.folder, self.host, self.port = start, folder, host, free_port()
-        self.container = start(*init, *server(self), env={"PYTHONDONTWRITEBYTECODE": "1"})
+        # gunicorn makes a control socket in its home folder.
+        variables = {"HOME": str(folder), "PYTHONDONTWRITEBYTECODE": "1"}
+        self.container = start(*init, *server(self), env=variables)
         wait_until(lambda: self.container.pid and accepts(self.port, host), f"{server.__name__} to listen")
 
     def request_stop(self):
@@ -79,4 +81,6 @@ class Service:
         return ended
 
     def warnings(self):
-        return [line for line in self.container.output().splitlines() if "drainit: warning" in line]
+        """Those of drainit, but for a slow stop: a server may linger over its idle connections."""
+        lines = self.container.output().splitlines()
+        return [line for line in lines if "drainit: warning" in line and "still waiting" not in line]
