@@ -54,6 +54,8 @@ pub enum State {
     Disk,
     Paused,
     Sleeping(Wait),
+    /// It will run no more of its program.
+    Exiting,
     Hidden,
 }
 
@@ -64,6 +66,8 @@ pub enum Wait {
     /// In `sigwait`.
     Signal,
     Timer,
+    /// In a read from a pipe.
+    Pipe,
     /// Anything else, or drainit may not see.
     Other,
 }

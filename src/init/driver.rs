@@ -275,7 +275,8 @@ impl Driver<'_, '_> {
         if self.config.warns_on_reap {
             warn!("Reaped zombie process with pid={pid}");
         }
-        let group = self.had_hook.then(|| children::group_of(pid)).flatten();
+        let needs_group = self.had_hook || self.config.policy.leftovers == Leftovers::Wait;
+        let group = needs_group.then(|| children::group_of(pid)).flatten();
         children::reap(pid);
         self.feed(Event::ChildEnded { ending, group })
     }

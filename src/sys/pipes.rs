@@ -102,13 +102,13 @@ impl Descriptors {
         if !is_own_output && ends.iter().all(|end| end.writes) {
             // The stages of a pipeline are siblings, so a hidden one may be this writer's reader.
             let parent_of = |index: usize| processes.get(index).map(|process| process.parent);
-            let is_next = |&&other: &&usize| {
-                other > first.process && parent_of(other) == parent_of(first.process)
+            let is_sibling = |&&other: &&usize| {
+                other != first.process && parent_of(other) == parent_of(first.process)
             };
             let reader = self
                 .unreadable
                 .iter()
-                .find(is_next)
+                .rfind(is_sibling)
                 .filter(|_| first.fd == 1);
             ends.extend(reader.map(|&process| PipeEnd::standard(process, 0)));
         }

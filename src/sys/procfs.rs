@@ -168,6 +168,7 @@ pub fn wait_of(thread: i32) -> Wait {
         Some(b"do_wait") => Wait::Child,
         Some(b"do_sigtimedwait") => Wait::Signal,
         Some(b"hrtimer_nanosleep" | b"do_nanosleep") => Wait::Timer,
+        Some(b"pipe_read" | b"anon_pipe_read" | b"fifo_pipe_read" | b"pipe_wait") => Wait::Pipe,
         Some(_) | None => Wait::Other,
     }
 }
@@ -211,6 +212,7 @@ impl Stat {
 
     fn parse(pid: i32, line: &[u8]) -> Option<Self> {
         const PF_FORKNOEXEC: u64 = 0x40;
+        const PF_EXITING_OR_SIGNALED: u64 = 0x404;
         // The name is in parentheses, and may itself hold any byte.
         let (_, rest) = split_once(line, b'(')?;
         let (name, rest) = rest.split_at_checked(rest.iter().rposition(|&byte| byte == b')')?)?;
@@ -222,6 +224,7 @@ impl Stat {
         let number = |index: usize| decimal::<u64>(fields.get(index)?);
         let state = match *fields.get(3)? {
             b"Z" | b"X" => None,
+            _ if number(9)? & PF_EXITING_OR_SIGNALED != 0 => Some(State::Exiting),
             b"R" => Some(State::Running),
             b"D" => Some(State::Disk),
             b"T" | b"t" => Some(State::Paused),

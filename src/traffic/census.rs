@@ -103,7 +103,11 @@ impl Census {
     fn name(&mut self, owner: Option<Pid>, record: &Record, direction: &str) {
         if self.named.iter().filter(|it| it.owner == owner).count() < MOST_NAMED {
             let description = record.describe(direction);
-            self.named.push(Connection { owner, description });
+            self.named.push(Connection {
+                owner,
+                description,
+                is_accepted: direction == "from",
+            });
         }
     }
 }

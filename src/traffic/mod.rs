@@ -40,4 +40,6 @@ pub struct Connection {
     pub owner: Option<Pid>,
     /// Its two ends, for a person to read.
     pub description: String,
+    /// A client made it, and not the application.
+    pub is_accepted: bool,
 }

@@ -208,3 +208,45 @@ fn without_proc_it_says_so_and_stops_the_group_after_the_command() {
     assert_eq!(container.wait(), 143);
     assert_contains(&container.output(), "/proc does not show the application");
 }
+
+#[test]
+fn a_trap_that_stops_its_children_in_turn_signals_each_once() {
+    let script = "trap 'kill $a; wait $a; kill $b; wait $b; exit 0' TERM; actor app & a=$!; actor next & b=$!; wait";
+    let (mut container, mut app) = start("bash", script);
+    let mut next = container.actor("next");
+    container.wait_until_settled_with("actor");
+    container.signal(TERM);
+    app.expect(TERM);
+    container.wait_for_output("to its script, which may forward the signal");
+    next.expect_nothing_yet();
+    app.exit(0);
+    next.finish(TERM, 0);
+    assert_eq!(
+        (container.wait(), sent(&container, "SIGTERM", "actor")),
+        (0, 0)
+    );
+}
+
+#[test]
+fn a_trap_that_forwards_to_a_relay_reaches_only_that_relays_child() {
+    let script =
+        "trap 'kill $p; wait $p; exit 0' TERM; tini -s -- sh -c 'actor app; true' & p=$!; wait";
+    let (mut container, app) = start("bash", script);
+    container.signal(TERM);
+    app.finish(TERM, 0);
+    assert_eq!(container.wait(), 0);
+}
+
+#[test]
+fn bash_running_a_file_without_an_interpreter_line_is_a_script() {
+    let mut container = launch("drainit --stop-scope app bash -c ./job")
+        .file("job", 0o755, "actor app\ntouch step2\n")
+        .start();
+    let app = container.actor("app");
+    container.signal(TERM);
+    app.finish(TERM, 0);
+    assert_eq!(
+        (container.wait(), container.path("step2").exists()),
+        (143, false)
+    );
+}

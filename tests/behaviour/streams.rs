@@ -209,3 +209,36 @@ fn the_warning_about_a_kill_reaches_a_piped_log() {
         );
     }
 }
+
+#[test]
+fn a_script_with_a_trap_does_not_go_on_past_a_cut_substitution() {
+    require("bash");
+    // In scope `child` such a script is left to finish its step, so nothing is cut.
+    for scope in ["group", "app"] {
+        for (shell, reads) in [
+            ("sh", "rows=$(actor dump)"),
+            (
+                "bash",
+                "while read -r -u 3 row; do :; done 3< <(actor dump)",
+            ),
+        ] {
+            let script = format!("trap : TERM; {reads}; echo >backup");
+            let mut container = launch(&format!("drainit --stop-scope {scope} {shell} -c"))
+                .arg(script)
+                .start();
+            let dump = container.actor("dump");
+            container.wait_until_settled_with("actor");
+            container.signal(TERM);
+            dump.finish(TERM, 0);
+            assert_eq!(
+                (container.wait(), backup_in(&container)),
+                (137, String::new())
+            );
+        }
+    }
+}
+
+#[test]
+fn a_log_reader_that_has_its_named_pipe_open_for_writing_too_goes_last() {
+    keeps_the_last_line("mkfifo p; exec 3<>p; cat <&3 >log & actor app >p", "cat");
+}

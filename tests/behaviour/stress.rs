@@ -62,3 +62,17 @@ fn a_daemon_that_relaunches_itself_does_not_keep_the_container() {
         assert_contains(&container.output(), "--leftover-timeout");
     }
 }
+
+#[test]
+fn a_script_with_a_trap_never_runs_the_step_after_one_that_the_stop_killed() {
+    for scope in ["group", "app"].into_iter().cycle().take(10) {
+        let script = "trap 'exit 1' TERM; sh -c 'sleep 600; true'; touch step2";
+        let mut container = drainit(&format!("--stop-scope {scope}"), script).start();
+        container.wait_until_settled_with("sleep");
+        container.signal(TERM);
+        assert_eq!(
+            (container.wait(), container.path("step2").exists()),
+            (1, false)
+        );
+    }
+}

@@ -11,6 +11,10 @@ use crate::signal::Signal;
 use crate::snapshot::{Reaction, State, Wait};
 
 impl Member {
+    fn passes_on_a_log(&self) -> bool {
+        self.kind == Kind::Filter && (!self.inputs.is_empty() || self.process.name == b"tail")
+    }
+
     pub fn is_shell(&self) -> bool {
         matches!(self.kind, Kind::Shell | Kind::ShellRelay)
     }
@@ -76,7 +80,8 @@ pub fn deliver(ledger: &mut Ledger, readers: &mut Readers, round: &mut Round<'_>
         .filter(|it| it.process.has_socket && !it.role.is_wrapper());
     let is_next = |member: &Member| !member.is_signalled() && !member.role.is_wrapper();
     let mut next = affected.iter().filter_map(|&index| members.get(index));
-    if next.any(is_next) && servers.clone().next().is_some() {
+    let stops_work = next.any(is_next);
+    if stops_work && servers.clone().next().is_some() {
         round
             .actions
             .push(Action::ListRequests(servers.map(Member::pid).collect()));
@@ -94,7 +99,18 @@ pub fn deliver(ledger: &mut Ledger, readers: &mut Readers, round: &mut Round<'_>
             .iter()
             .filter(|member| is_in_group(member))
             .all(is_due_with_group);
-    readers.hold_pipes(&mut ledger.tree, affected.clone(), round);
+    // A dump also ends when its database does, so an application's stop may cut any script's stream.
+    let may_end = |&(_, it): &(usize, &Member)| {
+        stops_work && it.role != Role::Subprocess && !it.is_newborn() && !it.is_signalled()
+    };
+    let mut writers: Vec<usize> = members
+        .iter()
+        .enumerate()
+        .filter(may_end)
+        .map(|(index, _)| index)
+        .collect();
+    writers.extend(&affected);
+    readers.hold_pipes(&mut ledger.tree, writers, round);
     if to_group {
         ledger.group_was_signalled = true;
         (round.actions).send_and_wake(Target::Group(round.command), round.signal, Reason::Group);
@@ -106,29 +122,26 @@ pub fn deliver(ledger: &mut Ledger, readers: &mut Readers, round: &mut Round<'_>
 }
 
 /// A parent that is dying of the signal can still reap a child that ends at once, and the child's
-/// failure would be lost with it. So such parents go first, and the others once they are dead.
+/// failure would be lost with it. So what is below such a parent waits until it is dead. Nobody above
+/// it waits: a script that saw its step die before its own signal came would run the next one.
 fn wait_for_dying_parents(members: &mut [Member], round: &mut Round<'_>) -> bool {
-    let now = round.now;
-    let next_delivery =
-        |member: &Member| member.due.map(|(signal, _)| member.delivery(signal, now));
-    let mut is_put_off = false;
-    for member in members.iter() {
-        if let Some(delivery) = member
-            .memory
-            .delivery
-            .or(next_delivery(member))
-            .filter(|it| it.goes_first)
-        {
-            is_put_off |= !round.has_passed(round.wait_end(delivery.at, REACTION));
-        }
+    // For each member: whether it is dying, and whether it waits.
+    let mut states: Vec<(bool, bool)> = Vec::new();
+    for member in members {
+        let next_delivery = member
+            .due
+            .map(|(signal, _)| member.delivery(signal, round.now));
+        let is_dying = (member.memory.delivery.or(next_delivery))
+            .is_some_and(|it| it.goes_first && !round.has_passed(round.wait_end(it.at, REACTION)));
+        let (parent_is_dying, parent_waits) =
+            (member.parent.and_then(|parent| states.get(parent).copied())).unwrap_or_default();
+        let waits = parent_waits || (parent_is_dying && !is_dying);
+        member.due = member.due.filter(|_| !waits);
+        states.push((is_dying, waits));
     }
+    let is_put_off = states.iter().any(|&(is_dying, _)| is_dying);
     if is_put_off {
         round.look_soon();
-        for member in members {
-            member.due = member
-                .due
-                .filter(|_| next_delivery(member).is_some_and(|it| it.goes_first));
-        }
     }
     is_put_off
 }
@@ -155,9 +168,7 @@ fn deliver_to(ledger: &mut Ledger, index: usize, to_group: bool, round: &mut Rou
     let application = tree.members.get(member.application);
     let killed_under = application
         .filter(|_| {
-            reason == Reason::Group
-                && member.role == Role::Subprocess
-                && member.kind != Kind::Filter
+            reason == Reason::Group && member.role == Role::Subprocess && !member.passes_on_a_log()
         })
         .filter(|application| delivery.reaction == Reaction::Dies && !application.dies_of(signal))
         .map(|application| application.process.to_string());

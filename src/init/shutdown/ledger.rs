@@ -9,7 +9,7 @@ use super::round::{Round, SETTLE};
 use super::{Scope, Time};
 use crate::process::{Pid, Status};
 use crate::signal::Signal;
-use crate::snapshot::{Reaction, Snapshot};
+use crate::snapshot::{Reaction, Snapshot, State};
 
 /// The report names this many processes. Those that explain an abrupt stop get a few more places.
 const MOST_RECORDS: (usize, usize) = (40, 48);
@@ -253,8 +253,16 @@ fn carry_over(before: Member, member: &mut Member, round: &Round<'_>) {
     } else {
         0
     };
-    memory.has_survived |= process.is_asleep()
-        && delivery.is_some_and(|delivery| round.now.saturating_sub(delivery.at) >= WAKING_TIME);
+    memory.has_survived |= delivery.is_some_and(|delivery| {
+        // One with a request gets deep looks, which show whether it has taken the signal.
+        let has_taken_it = memory.request.is_some()
+            && process.masks.is_some()
+            && process.state != State::Exiting
+            && !process.is_pending(delivery.signal)
+            && !process.is_pending(Signal::KILL);
+        (has_taken_it || process.is_asleep())
+            && round.now.saturating_sub(delivery.at) >= WAKING_TIME
+    });
     if std::mem::take(&mut memory.may_have_left_group) && process.group != Some(round.command) {
         memory.delivery = None;
     }

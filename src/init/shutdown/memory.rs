@@ -43,7 +43,7 @@ pub struct Memory {
 
     /// The first few signals that drainit sent it.
     pub signals: Vec<Signal>,
-    /// It was seen asleep after the signal, so it did not simply die of it.
+    /// It was seen alive after it took the signal, so it did not simply die of it.
     pub has_survived: bool,
     /// A request that it had in flight when it was signalled.
     pub request: Option<String>,
@@ -94,7 +94,22 @@ pub struct Doubt {
     pub naps: Option<u64>,
     /// The script has gone back to sleep, and so has each above it that is in doubt.
     pub trap_is_over: bool,
+    /// It is not what the trap was first seen to stop, so the script's end is its turn.
+    pub ends_with_script: bool,
     pub until: Option<Time>,
+}
+
+impl Doubt {
+    pub fn about(script: Pid, naps: Option<u64>) -> Self {
+        Self {
+            script,
+            trap_command: None,
+            naps,
+            trap_is_over: false,
+            ends_with_script: false,
+            until: None,
+        }
+    }
 }
 
 impl Memory {
@@ -114,6 +129,16 @@ impl Member {
 
     pub fn is_signalled(&self) -> bool {
         self.memory.delivery.is_some()
+    }
+
+    /// It had a request in flight, and may yet turn out to die of its signal.
+    pub fn may_drop_request(&self) -> bool {
+        self.memory.request.is_some() && self.is_signalled() && !self.memory.has_survived
+    }
+
+    /// It has the signal, but not from drainit.
+    pub fn was_forwarded_to(&self) -> bool {
+        self.is_signalled() && self.memory.signals.is_empty()
     }
 
     pub fn is_held(&self) -> bool {

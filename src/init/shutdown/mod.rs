@@ -46,6 +46,7 @@ use std::time::Duration;
 use crate::phase::Phase;
 use crate::process::{Pid, Status};
 use crate::signal::{Signal, SignalSet};
+use crate::snapshot::Depth;
 use command::Command;
 use drain::Drain;
 use hook::Hook;
@@ -69,6 +70,8 @@ pub struct Shutdown<'a> {
     stage: Stage,
     judge: Judge,
     may_pause: bool,
+    /// No look has shown that drainit's own stdout and stderr lead outside the container.
+    may_have_own_log: bool,
     /// The warnings of the verdict have been given.
     has_spoken: bool,
     actions: Actions,
@@ -93,6 +96,7 @@ impl<'a> Shutdown<'a> {
             stage: Stage::Run,
             judge: Judge::default(),
             may_pause,
+            may_have_own_log: true,
             has_spoken: false,
             actions: Actions {
                 list: Vec::new(),
@@ -116,7 +120,7 @@ impl<'a> Shutdown<'a> {
 
     /// Whether the end of a child other than the command could matter.
     pub fn minds_other_children(&self) -> bool {
-        !matches!(self.stage, Stage::Run) || self.command.has_ended()
+        !matches!(self.stage, Stage::Run) || self.policy.leftovers == Leftovers::Wait
     }
 
     /// When [`Event::Timer`] is next due. Never, while the application runs.
@@ -142,6 +146,7 @@ impl<'a> Shutdown<'a> {
             Event::Reaped { any_left } => self.on_reaped(now, any_left),
             Event::HookStarted(pid) => self.hook = Hook::Running(pid),
             Event::Looked(Purpose::Stop, look) => self.on_look(now, look),
+            Event::Looked(Purpose::Leftovers, look) => self.stop_if_only_the_log_is_left(now, look),
             Event::Looked(Purpose::Forward(signal, value), look) => {
                 self.forward_to_handlers(now, signal, value, look)
             }
@@ -245,7 +250,9 @@ impl<'a> Shutdown<'a> {
 
     /// Under `--leftovers wait`, what a command that succeeded has left is the application.
     fn waits_for_leftovers(&self) -> bool {
-        self.policy.leftovers == Leftovers::Wait && self.command.status == Some(Status::Exited(0))
+        self.policy.leftovers == Leftovers::Wait
+            && self.command.status == Some(Status::Exited(0))
+            && !self.judge.has_failure()
     }
 
     fn on_command_ended(&mut self, now: Time, ending: Ending, others_alive: bool) {
@@ -253,7 +260,8 @@ impl<'a> Shutdown<'a> {
         if let Some(stop) = self.stage.stop() {
             stop.ledger.note_end(ending.pid, ending.status);
         }
-        self.judge.command_ended(ending, self.policy);
+        self.judge
+            .command_ended(ending, self.request.is_some(), self.policy);
         if self.policy.leftovers == Leftovers::Abandon {
             return;
         }
@@ -277,11 +285,17 @@ impl<'a> Shutdown<'a> {
     fn on_child_ended(&mut self, now: Time, ending: Ending, group: Option<Pid>) {
         let hook_ran = self.hook.is_running();
         let is_of_hook = self.hook.on_child_ended(&ending, group, &mut self.actions);
-        let fails_the_job = self.waits_for_leftovers() && !is_of_hook && ending.status.code() != 0;
+        let has_failed =
+            self.policy.leftovers == Leftovers::Wait && !is_of_hook && ending.status.code() != 0;
+        let is_waiting = self.waits_for_leftovers();
         match &mut self.stage {
-            Stage::Run | Stage::Drain(_) if fails_the_job => {
+            Stage::Run | Stage::Drain(_) if has_failed && is_waiting => {
                 self.judge.other_ended(ending, None);
                 self.stop_the_rest(now);
+            }
+            // It counts when the command ends. The orphans of an exec session are in another group.
+            Stage::Run if has_failed && group == Some(self.command.pid) => {
+                self.judge.other_ended(ending, None)
             }
             Stage::Drain(drain) if hook_ran && !self.hook.is_running() => {
                 let end = drain.reconsider(DrainEnd::Hook, false, &mut self.actions);
@@ -307,8 +321,19 @@ impl<'a> Shutdown<'a> {
             }
             // Somebody was adopted just after the command's end.
             Stage::Run | Stage::Drain(_) if has_ended && !is_waiting => self.stop_the_rest(now),
+            Stage::Run if is_waiting && self.may_have_own_log => self
+                .actions
+                .push(Action::Look(Purpose::Leftovers, Depth::Plain)),
             Stage::Stop(stop) => stop.on_reaped(),
             Stage::Run | Stage::Drain(_) | Stage::Kill(..) => {}
+        }
+    }
+
+    fn stop_if_only_the_log_is_left(&mut self, now: Time, look: Look) {
+        let tree = classify::classify(look.snapshot.unwrap_or_default(), None, None, Signal::TERM);
+        self.may_have_own_log = tree.streams.iter().any(|stream| stream.is_own_output);
+        if tree.is_only_own_log() {
+            self.stop_the_rest(now);
         }
     }
 

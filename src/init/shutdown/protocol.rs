@@ -25,7 +25,7 @@ pub enum Event {
         ending: Ending,
         others_alive: bool,
     },
-    /// Any other child. Its `group` is only looked up once there has been a hook.
+    /// Any other child. Its `group` is only looked up for a hook's sake, or `--leftovers wait`.
     ChildEnded {
         ending: Ending,
         group: Option<Pid>,
@@ -72,6 +72,8 @@ pub struct Look {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Purpose {
     Stop,
+    /// To find whether `--leftovers wait` has more to wait for than drainit's own log.
+    Leftovers,
     /// To find who should get this signal, with its value.
     Forward(Signal, Option<usize>),
 }

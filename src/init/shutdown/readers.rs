@@ -20,8 +20,45 @@ pub struct Readers {
 }
 
 impl Tree {
+    /// Whether all that is left is readers of drainit's own stdout or stderr, as after
+    /// `exec > >(tee log); exec drainit app`. They are waiting for their end of file.
+    pub fn is_only_own_log(&self) -> bool {
+        let mut roots = self.members.iter().filter(|member| member.parent.is_none());
+        let is_fed = |stream: &Stream| stream.is_own_output || !stream.writers.is_empty();
+        self.streams
+            .iter()
+            .any(|stream| stream.is_own_output && stream.writers.is_empty())
+            && roots.all(|member| self.inputs_of(member).any(is_fed))
+    }
+
     pub fn unread_by(&self, member: &Member) -> usize {
         (self.inputs_of(member)).fold(0, |sum, stream| sum.saturating_add(stream.unread_bytes))
+    }
+
+    /// Whether `reader` has to outlive the stream's writers.
+    fn is_being_written(&self, stream: &Stream, reader: &Member) -> bool {
+        // As in `app <console & exec 3>console; wait`, where each would wait for the other.
+        let only_waits = |writer: &Member| {
+            writer.is_shell() && writer.is_signalled() && writer.memory.calm_looks > 0
+        };
+        let may_give_up = !stream.is_plumbed && stream.may_be_committed_by(reader);
+        let mut writers = stream
+            .writers
+            .iter()
+            .filter_map(|&writer| self.members.get(writer));
+        !stream.is_substitution && writers.any(|writer| !may_give_up || !only_waits(writer))
+    }
+
+    /// Whether the shell at `index` or a step of it reads its input, and does not merely have it open.
+    fn is_reading(&self, index: usize) -> bool {
+        let [shell, steps @ ..] = self.subtree(index) else {
+            return false;
+        };
+        let reads_too =
+            |step: &Member| step.inputs.iter().any(|input| shell.inputs.contains(input));
+        steps.is_empty()
+            || shell.process.state == State::Sleeping(Wait::Pipe)
+            || steps.iter().any(reads_too)
     }
 
     fn could_be_committed(&self, stream: &Stream) -> bool {
@@ -45,9 +82,9 @@ impl Readers {
                 .streams
                 .binary_search_by_key(&id, |stream| stream.id)
                 .ok();
-            let is_needed = index
-                .and_then(|index| tree.streams.get(index))
-                .is_some_and(|it| tree.could_be_committed(it));
+            // If it is no longer seen, its reader may only be hidden.
+            let stream = index.and_then(|index| tree.streams.get(index));
+            let is_needed = stream.is_none_or(|stream| tree.could_be_committed(stream));
             if !is_needed {
                 round.actions.push(Action::ReleasePipe(id));
             }
@@ -58,8 +95,7 @@ impl Readers {
                 continue;
             };
             let has_writer = tree.inputs_of(member).any(|stream| {
-                !stream.writers.is_empty()
-                    || (stream.is_own_output && !self.outputs_are_closed)
+                tree.is_being_written(stream, member) || (stream.is_own_output && !self.outputs_are_closed)
                     // It gets its end of file once the others on its pipe have gone.
                     || (self.holds(stream) && member.role != Role::Relay && !stream.may_be_committed_by(member))
             });
@@ -100,8 +136,13 @@ impl Readers {
                 (tree.inputs_of(member)).any(|it| self.holds(it) && it.may_be_committed_by(member));
             let due = match (member.memory.reads_cut_data, member.role) {
                 _ if !is_cut_off => continue,
-                (true, _) if member.is_shell() => stop_cut_script(member, round),
-                (true, _) if member.is_signalled() => kill_if_it_reads_on(member, round),
+                (true, _) if member.is_shell() && tree.is_reading(index) => {
+                    stop_cut_script(member, round)
+                }
+                _ if member.memory.doubt.is_some() || member.memory.watch.is_some() => continue,
+                (true, _) if member.is_signalled() && !member.is_shell() => {
+                    kill_if_it_reads_on(member, round)
+                }
                 // Its scope knows how to stop it with its children.
                 (_, Role::Script) => continue,
                 _ if member.is_signalled() => continue,
@@ -158,16 +199,8 @@ impl Readers {
         }
     }
 
-    /// Whether all that is left is readers of drainit's own stdout or stderr, as after
-    /// `exec > >(tee log); exec drainit app`. They are waiting for their end of file.
     pub fn wait_for_own_outputs(&self, tree: &Tree) -> bool {
-        let mut roots = tree.members.iter().filter(|member| member.parent.is_none());
-        !self.outputs_are_closed
-            && tree
-                .streams
-                .iter()
-                .any(|stream| stream.is_own_output && stream.writers.is_empty())
-            && roots.all(|member| member.memory.hold == Hold::ForWriter)
+        !self.outputs_are_closed && tree.is_only_own_log()
     }
 }
 
@@ -185,16 +218,19 @@ fn stop_cut_script(script: &Member, round: &mut Round<'_>) -> Option<(Signal, Re
     Some((signal, Reason::CutScript))
 }
 
-/// One that is visibly busy with something else is flushing, and has the whole grace period.
+/// One that is visibly busy with something else is flushing. One that waits in `poll` or for another
+/// thread may be doing either, and is left to the deadline if there is one.
 fn kill_if_it_reads_on(reader: &Member, round: &mut Round<'_>) -> Option<(Signal, Reason)> {
-    let patience = reader
-        .memory
-        .delivery?
-        .at
-        .saturating_add(round.policy.leftover_timeout);
-    let may_be_reading = matches!(
-        reader.process.state,
-        State::Sleeping(Wait::Other) | State::Hidden
-    );
+    let signalled = reader.memory.delivery?.at;
+    let patience = signalled.saturating_add(round.policy.leftover_timeout);
+    let may_be_reading = match reader.process.state {
+        State::Sleeping(Wait::Pipe) => true,
+        State::Sleeping(Wait::Other) | State::Hidden => round.deadline.is_none(),
+        State::Sleeping(Wait::Child | Wait::Signal | Wait::Timer)
+        | State::Running
+        | State::Disk
+        | State::Paused
+        | State::Exiting => false,
+    };
     (round.has_passed(patience) && may_be_reading).then_some((Signal::KILL, Reason::ReadsOn))
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::classify::{Member, Role};
 use super::command::Command;
-use super::ledger::Ledger;
+use super::ledger::{Ledger, WAKING_TIME};
 use super::protocol::{Action, Actions, Alarm, Look, Purpose, Reason, Target, Timer};
 use super::readers::Readers;
 use super::round::{Round, SETTLE};
@@ -114,8 +114,10 @@ impl Stop {
     }
 
     pub fn look(&self) -> Action {
-        let is_deep =
-            self.signal.is_beyond_stat() || self.chooser.traps.needs_deep_look(&self.ledger.tree);
+        let tree = &self.ledger.tree;
+        let is_deep = self.signal.is_beyond_stat()
+            || self.chooser.traps.needs_deep_look(tree)
+            || tree.members.iter().any(Member::may_drop_request);
         Action::Look(
             Purpose::Stop,
             if is_deep { Depth::Deep } else { Depth::Plain },
@@ -193,6 +195,17 @@ impl Stop {
             round
                 .alarm
                 .ring_by(self.rest_end(Rest::HasWork, POLL_PERIOD), Timer::Poll);
+        }
+        if self
+            .ledger
+            .tree
+            .members
+            .iter()
+            .any(Member::may_drop_request)
+        {
+            round
+                .alarm
+                .ring_by(self.rest_end(Rest::ChildEnded, WAKING_TIME), Timer::Poll);
         }
         self.ask_about_slowness(context, &mut round);
         self.alarm = round.alarm;
@@ -409,9 +422,9 @@ impl Stop {
             if let Some(owner) = owner.filter(|it| it.memory.delivery.is_none_or(|it| it.at == now))
             {
                 owner.memory.request = Some(request.description.clone());
-                // A server that handles the signal is seen asleep by then.
+                // A server that handles the signal is seen to outlive it by then.
                 self.alarm
-                    .ring_by(now.saturating_add(super::ledger::WAKING_TIME), Timer::Poll);
+                    .ring_by(now.saturating_add(WAKING_TIME), Timer::Poll);
             }
         }
     }

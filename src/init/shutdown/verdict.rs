@@ -32,6 +32,7 @@ struct Failure {
     ending: Ending,
     was_signalled: bool,
     was_detached: bool,
+    is_from_before_stop: bool,
 }
 
 /// What there is to say at the exit.
@@ -42,7 +43,17 @@ pub struct Judgement {
 }
 
 impl Judge {
-    pub fn command_ended(&mut self, ending: Ending, policy: &Policy) {
+    pub fn has_failure(&self) -> bool {
+        !self.failures.is_empty()
+    }
+
+    pub fn command_ended(&mut self, ending: Ending, is_requested: bool, policy: &Policy) {
+        // A Job answers for all its work. A server that is asked to stop does not, for old orphans.
+        if policy.leftovers == Leftovers::Wait && !is_requested {
+            self.command = Some(ending);
+            return;
+        }
+        self.failures.retain(|failure| !failure.is_from_before_stop);
         // Earlier failures are the command's business, unless the stop signal killed it. Then it was
         // as good as dead already, and only the scheduler decided who ended first. Scope `app`
         // signals applications while their script lives, and so answers for them.
@@ -60,6 +71,7 @@ impl Judge {
             self.failures.push(Failure {
                 ending,
                 was_signalled: member.is_some_and(Member::is_signalled),
+                is_from_before_stop: self.sent == SignalSet::EMPTY,
                 was_detached: member.is_some_and(|member| member.memory.is_detached),
             });
         } else if code != 0 {

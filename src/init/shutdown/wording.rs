@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::Scope;
-use super::classify::Member;
+use super::classify::{Member, Role};
 use crate::signal::Signal;
 use crate::snapshot::State;
 use crate::traffic::Connection;
@@ -50,16 +50,25 @@ impl Display for Stragglers<'_> {
                 .get(index)
                 .map_or(Ok(()), |member| self.describe(f, member))
         })?;
-        let has_had_none = |it: &&Member| {
-            !it.is_signalled() && !it.is_held() && !it.is_newborn() && !it.ignores(self.signal)
+        let any = |test: &dyn Fn(&Member) -> bool| {
+            members.iter().any(|it| !it.role.is_wrapper() && test(it))
         };
-        let is_deaf = |it: &&Member| it.ignores(self.signal) && !it.role.is_wrapper();
+        let has_had_none = any(&|it| !it.is_signalled() && !it.is_held() && !it.is_newborn());
+        let serves = |it: &Member| {
+            (self.connections.iter()).any(|one| one.is_accepted && one.owner == Some(it.pid()))
+        };
+        let is_behind_script = any(&|it| {
+            !it.is_signalled() && it.role == Role::Application && !it.is_held() && !it.is_newborn()
+        });
         f.write_str(match self.scope {
-            _ if !self.connections.is_empty() => "; a server must close its connections and streams when it is signalled",
-            _ if members.iter().any(is_deaf) => "; set --stop-signal to one that it handles",
-            Scope::App if members.iter().any(|it| it.memory.doubt.is_some()) => "; a script's trap must forward the signal, or exit",
-            Scope::App if members.iter().any(has_had_none) => "; a launcher that catches the signal and only waits for its children needs --stop-scope group",
-            Scope::Child if members.iter().any(has_had_none) => "; --stop-scope app reaches an application behind a script",
+            _ if any(&|it| it.ignores(self.signal) && it.role == Role::Application) => "; set --stop-signal to one that it handles",
+            Scope::Child if is_behind_script => "; --stop-scope app reaches an application behind a script",
+            _ if any(&|it| it.memory.doubt.is_some()) => "; if the script's trap does not forward the signal, make it exit",
+            _ if any(&serves) => "; a server must close its connections and streams when it is signalled",
+            Scope::App if has_had_none => {
+                "; that is no fault if it is still at work, but a launcher that catches the signal and only waits \
+                 needs --stop-scope group"
+            }
             Scope::App | Scope::Child | Scope::Group => "",
         })
     }
@@ -76,12 +85,13 @@ impl Stragglers<'_> {
             State::Disk => "waiting for a disk",
             State::Paused => "paused",
             State::Sleeping(_) => "asleep",
+            State::Exiting => "exiting",
             State::Hidden => "hidden",
         };
-        let signalled = if member.is_signalled() || member.memory.ignored_signal {
-            ""
-        } else {
-            ", not signalled"
+        let signalled = match member.memory.doubt {
+            _ if member.is_signalled() || member.memory.ignored_signal => "",
+            Some(_) => ", left to its script",
+            None => ", not signalled",
         };
         write!(f, " [{state}{signalled}")?;
         let own: Vec<_> = (self.connections.iter())

@@ -74,7 +74,11 @@ fn a_request_straight_after_an_answer_is_told_from_an_idle_connection() {
         let (owner, description) = (Some(own_pid()), description(&server, "from"));
         assert_eq!(
             requests_in_flight(&[own_pid()]),
-            [Connection { owner, description }]
+            [Connection {
+                owner,
+                is_accepted: description.contains(" from "),
+                description
+            }]
         );
 
         drop((server, client));

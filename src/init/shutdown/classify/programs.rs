@@ -3,6 +3,7 @@
 //! Its name would not do: that is the script's for a `#!` line, and busybox is one file for all.
 
 use super::shell_command::is_one_command;
+use crate::signal::Signal;
 use crate::text::file_name;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,9 +52,23 @@ pub fn kind_of(command_line: &[u8]) -> Kind {
     };
     let listed = PROGRAMS.iter().find(|row| row.1.split(' ').any(matches));
     match listed.map_or(Kind::Other, |row| row.0) {
-        Kind::Shell if command_string(arguments).is_some_and(is_one_command) => Kind::ShellRelay,
+        Kind::Shell if command_string(arguments).is_some_and(|text| is_relayed(name, text)) => {
+            Kind::ShellRelay
+        }
         kind => kind,
     }
+}
+
+/// bash becomes a plain command instead of waiting for it. If it is still there, the command was a
+/// function or a file without a `#!` line, and bash runs its steps itself.
+fn is_relayed(shell: &[u8], text: &[u8]) -> bool {
+    let is_plain = !text.iter().any(|byte| b"<>;\n".contains(byte));
+    is_one_command(text) && !(shell == b"bash" && is_plain)
+}
+
+/// zsh catches HUP with or without a trap, and without one it exits.
+pub fn catches_without_trap(command_line: &[u8], signal: Signal) -> bool {
+    signal == Signal::HUP && program(command_line).0 == b"zsh"
 }
 
 /// Whether two processes with the same name run the same program.
@@ -142,9 +157,10 @@ mod tests {
             (&["busybox", "sh", "run"], Kind::Shell),
             (&["sh", "run", "-c", "app"], Kind::Shell),
             (&["sh", "-c", "a; b"], Kind::Shell),
+            (&["bash", "-c", "./no-hash-bang"], Kind::Shell),
             (&["sh", "-c", "app --port 80", "sh"], Kind::ShellRelay),
             (
-                &["bash", "--login", "-eo", "pipefail", "-c", "--", "app"],
+                &["bash", "--login", "-eo", "pipefail", "-c", "--", "app >log"],
                 Kind::ShellRelay,
             ),
             (&["npm start", "", ""], Kind::Runner),

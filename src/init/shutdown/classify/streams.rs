@@ -10,6 +10,9 @@ use crate::snapshot::{Pipe, PipeEnd, PipeId, Reaction};
 /// A shell forks the `dump` of `upload 3< <(dump)` within this many clock ticks of `upload`.
 const SAME_MOMENT: u64 = 2;
 
+/// bash keeps the pipes of `<(dump)` from here up, only to hand them on.
+const HANDED_ON: u32 = 60;
+
 pub struct Stream {
     pub id: PipeId,
     pub handle: (i32, u32),
@@ -20,6 +23,10 @@ pub struct Stream {
     pub is_stderr: bool,
     /// Its writers are only there to keep it open.
     pub is_empty_by_design: bool,
+    /// A writer has it where a shell puts pipes: on stdout or stderr, or named in its arguments.
+    pub is_plumbed: bool,
+    /// A shell reads its own child's output, as in `$(step)`.
+    pub is_substitution: bool,
     pub writers: Vec<usize>,
     pub readers: Vec<usize>,
 }
@@ -51,69 +58,82 @@ pub fn find(tree: &mut Tree, pipes: &[Pipe], signal: Signal) {
 }
 
 fn stream(tree: &Tree, pipe: &Pipe, signal: Signal) -> Option<Stream> {
-    let ends = |writes: bool| {
-        let ends = pipe.ends.iter().filter(move |end| end.writes == writes);
-        ends.filter_map(|end| {
-            let index = tree.indices.get(end.process)?.1;
-            Some((index, tree.members.get(index)?, end))
-        })
-    };
-    let mut writers = Vec::new();
-    let (mut is_stderr, mut is_empty_by_design) = (false, true);
-    // Whether a writer has it where a shell puts pipes, and whether one would die of the signal.
-    let (mut is_plumbed, mut is_fragile) = (false, false);
-    let first_writer = ends(true).next().map(|(_, writer, _)| writer);
-    let mut only_application = first_writer.map(|writer| writer.application);
-    for (index, writer, end) in ends(true) {
-        writers.push(index);
-        is_stderr |= end.fd == 2;
-        is_empty_by_design &= programs::is_placeholder(&writer.process.command_line);
-        is_plumbed |= end.fd <= 2 || is_named_in_arguments(writer, end);
-        is_fragile |= writer.process.reaction(signal) == Reaction::Dies;
-        only_application = only_application.filter(|&only| only == writer.application);
-    }
-    writers.dedup();
-
-    let mut readers = Vec::new();
-    // The ends of one process are neighbours. One that has both never sees an end of file.
-    for own_ends in pipe
-        .ends
-        .chunk_by(|one, other| one.process == other.process)
-    {
-        let Some(end) = own_ends
-            .first()
-            .filter(|_| own_ends.iter().all(|end| !end.writes))
-        else {
-            continue;
-        };
+    let member_at = |end: &PipeEnd| {
         let index = tree.indices.get(end.process)?.1;
-        let reader = tree.members.get(index)?;
-        let is_own = only_application == Some(reader.application);
-        let started_together = first_writer.is_some_and(|writer| {
-            let [one, other] = [writer, reader].map(|it| it.process.started.unwrap_or(0));
-            one.abs_diff(other) <= SAME_MOMENT
-        });
-        let is_stream = match end.fd {
-            _ if pipe.is_named => true,
-            0 => !is_own || is_plumbed || is_fragile,
-            // A shell reads the output of `$(step)` there, and a runner that of its steps.
-            _ if reader.role.is_wrapper() => false,
-            _ if pipe.is_held || is_named_in_arguments(reader, end) => true,
-            _ if !end.survives_exec || writers.is_empty() => false,
-            _ => !is_own || (is_plumbed && started_together),
-        };
-        readers.extend(is_stream.then_some(index));
-    }
-    (!readers.is_empty()).then_some(Stream {
+        Some((index, tree.members.get(index)?))
+    };
+    let mut stream = Stream {
         id: pipe.id,
         handle: pipe.handle,
         unread_bytes: pipe.unread_bytes,
         is_own_output: pipe.is_own_output,
-        is_stderr,
-        is_empty_by_design,
-        writers,
-        readers,
-    })
+        is_stderr: false,
+        is_empty_by_design: true,
+        is_plumbed: false,
+        is_substitution: false,
+        writers: Vec::new(),
+        readers: Vec::new(),
+    };
+    let (_, first_reader) = member_at(pipe.ends.iter().find(|end| !end.writes)?)?;
+    let mut reading_ends = Vec::new();
+    // The ends of one process are neighbours, with the lowest descriptor first.
+    for ends in pipe
+        .ends
+        .chunk_by(|one, other| one.process == other.process)
+    {
+        let first = ends.first()?;
+        let (index, member) = member_at(first)?;
+        let mut writing_ends = ends.iter().filter(|end| end.writes);
+        if first.fd == 0 || writing_ends.clone().next().is_none() {
+            reading_ends.push(first);
+            continue;
+        }
+        stream.is_stderr |= writing_ends.clone().any(|end| end.fd == 2);
+        let is_plumbed = writing_ends.any(|end| end.fd <= 2 || is_named_in_arguments(member, end));
+        // An application that handles the signal closes the pipe to its helper when it means to.
+        let is_in_charge = !is_plumbed
+            && !pipe.is_named
+            && member.application == first_reader.application
+            && member.process.reaction(signal) != Reaction::Dies;
+        if !is_in_charge {
+            stream.writers.push(index);
+            stream.is_plumbed |= is_plumbed;
+            stream.is_empty_by_design &= programs::is_placeholder(&member.process.command_line);
+        }
+    }
+
+    let writer = stream.writers.first().copied();
+    for end in reading_ends {
+        let (index, reader) = member_at(end)?;
+        let is_stream = match end.fd {
+            0 => true,
+            _ if pipe.is_named => true,
+            // It reads `$(step)` there, or has parked its stdin while it runs a step without.
+            fd if reader.is_shell() => fd < HANDED_ON && (stream.is_plumbed || pipe.is_held),
+            _ if reader.role.is_wrapper() => false,
+            _ if pipe.is_held || is_named_in_arguments(reader, end) => true,
+            _ => {
+                end.survives_exec
+                    && stream.is_plumbed
+                    && writer
+                        .and_then(|it| tree.members.get(it))
+                        .is_some_and(|writer| {
+                            let [one, other] =
+                                [writer, reader].map(|it| it.process.started.unwrap_or(0));
+                            writer.application != reader.application
+                                || one.abs_diff(other) <= SAME_MOMENT
+                        })
+            }
+        };
+        if is_stream {
+            stream.readers.push(index);
+            stream.is_substitution |= end.fd != 0
+                && !pipe.is_named
+                && reader.is_shell()
+                && writer.is_some_and(|writer| (index..reader.end).contains(&writer));
+        }
+    }
+    (!stream.readers.is_empty()).then_some(stream)
 }
 
 /// Process substitution hands a pipe over as an argument such as `/dev/fd/63`.

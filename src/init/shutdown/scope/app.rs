@@ -158,16 +158,28 @@ fn turns(tree: &Tree, ways: &[Way], round: &mut Round<'_>) -> Vec<Option<Reason>
 /// It goes through relays, and through scripts without a trap for it, which it would kill.
 pub fn handlers(tree: &Tree, signal: Signal) -> Vec<&Member> {
     let command = tree.members.iter().position(|member| member.is_command);
-    let mut index = command.unwrap_or(0);
+    let below_command = handlers_from(tree, command.unwrap_or(0), signal);
+    // After `server --daemon; exec tail -f log`, the application has detached itself.
+    if below_command.is_empty() {
+        handlers_from(tree, 0, signal)
+    } else {
+        below_command
+    }
+}
+
+fn handlers_from(tree: &Tree, mut index: usize, signal: Signal) -> Vec<&Member> {
     let mut found = Vec::new();
     while let Some(member) = tree.members.get(index) {
-        let may_handle = matches!(
-            member.process.reaction(signal),
-            Reaction::Handles | Reaction::Unknown
-        );
-        let goes_through = member.role == Role::Relay
-            || (member.role == Role::Script && (member.kind == Kind::Runner || !may_handle));
-        if !goes_through && may_handle && (member.kind != Kind::Filter || member.is_command) {
+        let reaction = member.process.reaction(signal);
+        let has_trap = matches!(reaction, Reaction::Handles | Reaction::Unknown)
+            && member.kind != Kind::Runner
+            && !programs::catches_without_trap(&member.process.command_line, signal);
+        let goes_through = member.role == Role::Relay || (member.role == Role::Script && !has_trap);
+        // One that ignores the signal takes it too, so that it does not kill the script instead.
+        if !goes_through
+            && reaction != Reaction::Dies
+            && (member.kind != Kind::Filter || member.is_command)
+        {
             found.push(member);
         }
         index = if goes_through {
@@ -175,6 +187,11 @@ pub fn handlers(tree: &Tree, signal: Signal) -> Vec<&Member> {
         } else {
             member.end
         };
+    }
+    // The `gzip` of `app | gzip` catches HUP only to clean up before it dies.
+    let feeds = |member: &&Member| member.inputs.is_empty() && !member.outputs.is_empty();
+    if found.iter().any(feeds) {
+        found.retain(|member| member.inputs.is_empty());
     }
     found
 }

@@ -72,6 +72,20 @@ impl Traps {
                 .extend(tree.members.get(index).map(|script| (script.pid(), signal)));
             self.enlist_children(tree, index, round);
         }
+        // A trap may stop a daemon by its pid file.
+        for daemon in tree
+            .members
+            .iter_mut()
+            .filter(|it| it.parent.is_none() && it.memory.is_detached)
+        {
+            let is_open = daemon.role == Role::Application
+                && !daemon.is_signalled()
+                && daemon.memory.doubt.is_none();
+            if let Some(&(script, _)) = self.scripts.last().filter(|_| is_open) {
+                let is_paused = self.may_pause && daemon.process.masks.is_some();
+                watch(daemon, script, is_paused, round.actions);
+            }
+        }
         self.step = Step::Pausing {
             until: round.after(PAUSING_TIME),
         };
@@ -117,27 +131,12 @@ impl Traps {
         };
         let (mut index, mut found) = (script.saturating_add(1), false);
         while let Some(member) = tree.members.get_mut(index).filter(|_| index < end) {
-            let is_settled = member.is_held() || member.is_newborn() || member.is_signalled();
+            let is_settled = member.is_newborn() || member.is_signalled();
             // Under `set -m`, bash takes a paused job for a finished one, and runs the next line.
             let is_paused =
                 self.may_pause && member.process.group == group && member.process.masks.is_some();
-            if let (None, false, Some(parent)) =
-                (member.memory.watch, is_settled, member.process.parent)
-            {
-                found = true;
-                member.memory.doubt = None;
-                member.memory.watch = Some(Watch {
-                    parent,
-                    is_paused,
-                    naps: 0,
-                });
-                if is_paused {
-                    (round.actions).send(
-                        Target::Process(member.pid()),
-                        Signal::STOP,
-                        Reason::WatchTrap,
-                    );
-                }
+            if let Some(parent) = member.process.parent.filter(|_| !is_settled) {
+                found |= watch(member, parent, is_paused, round.actions);
             }
             // `kill 0` reaches further down. But su and sudo pause themselves along with their child.
             let goes_on =
@@ -203,19 +202,7 @@ impl Traps {
             if handles && member.role == Role::Script {
                 self.scripts.push((member.pid(), signal));
             }
-            // A relay that takes the signal passes it on.
-            let end = if handles && member.kind == Kind::Relay {
-                member.end
-            } else {
-                index.saturating_add(1)
-            };
-            for member in tree.members.get_mut(index..end).into_iter().flatten() {
-                if member.role != Role::Subprocess {
-                    member.memory.delivery = Some(member.delivery(signal, round.now));
-                    member.memory.calm_looks = 0;
-                    resume(member, round.actions);
-                }
-            }
+            note_delivery(tree, index, signal, round);
         }
     }
 
@@ -272,14 +259,26 @@ impl Traps {
             let inherited = script
                 .filter(|script| script.role == Role::Script && !script.dies_of(signal))
                 .and_then(|script| script.memory.doubt);
-            let own_command = family.iter().find(|it| it.is_newborn()).map(Member::pid);
+            // A trap that has stopped one child may stop the next once that has ended.
+            let sibling = family
+                .iter()
+                .skip(1)
+                .find(|it| it.was_forwarded_to())
+                .map(Member::pid);
+            let own_command = family
+                .iter()
+                .find(|it| it.is_newborn())
+                .map(Member::pid)
+                .or(sibling);
             let trap_command = inherited.map_or(own_command, |doubt| doubt.trap_command);
+            let ends_with_script = sibling.is_some() || member.memory.is_detached;
             let has_trapped =
                 self.is_watching(watch.parent) && script.is_none_or(Member::is_signalled);
             let is_busy = script.is_some_and(|script| script.memory.calm_looks == 0);
             let was_paused = watch.is_paused && member.process.state == State::Paused;
             let is_in_doubt = !member.is_signalled()
-                && (inherited.is_some() || (has_trapped && (is_busy || !was_paused)));
+                && (inherited.is_some()
+                    || (has_trapped && (is_busy || !was_paused || sibling.is_some())));
             if is_in_doubt {
                 actions.debug(format_args!(
                     "leaving {} to its script, which may forward the signal",
@@ -288,16 +287,77 @@ impl Traps {
             }
             if let Some(member) = tree.members.get_mut(index) {
                 member.memory.doubt = is_in_doubt.then_some(Doubt {
-                    script: watch.parent,
                     trap_command,
-                    naps: (!watch.is_paused).then_some(watch.naps),
-                    trap_is_over: false,
-                    until: None,
+                    ends_with_script: ends_with_script && was_paused,
+                    ..Doubt::about(watch.parent, (!watch.is_paused).then_some(watch.naps))
                 });
                 resume(member, actions);
             }
         }
         (self.scripts, self.step) = (Vec::new(), Step::Idle);
+    }
+}
+
+/// Says whether it was not being watched yet.
+fn watch(member: &mut Member, parent: Pid, is_paused: bool, actions: &mut Actions) -> bool {
+    let is_new = member.memory.watch.is_none();
+    if is_new {
+        member.memory.doubt = None;
+        member.memory.watch = Some(Watch {
+            parent,
+            is_paused,
+            naps: 0,
+        });
+        if is_paused {
+            actions.send(
+                Target::Process(member.pid()),
+                Signal::STOP,
+                Reason::WatchTrap,
+            );
+        }
+    }
+    is_new
+}
+
+/// The member at `index` has `signal` from its script. A relay that takes it passes it to its child,
+/// or to its whole group if it leads one, as `timeout` does.
+fn note_delivery(tree: &mut Tree, index: usize, signal: Signal, round: &mut Round<'_>) {
+    let passes_on =
+        |it: &Member| it.kind == Kind::Relay && it.process.reaction(signal) == Reaction::Handles;
+    let Some((first, end)) = tree.members.get(index).map(|it| (it, it.end)) else {
+        return;
+    };
+    let (end, leader) = (
+        if passes_on(first) {
+            end
+        } else {
+            index.saturating_add(1)
+        },
+        first.pid(),
+    );
+    for other in index..end {
+        let Some(member) = tree.members.get(other) else {
+            return;
+        };
+        let sender = tree
+            .parent_of(member)
+            .filter(|parent| other != index && parent.is_signalled());
+        let has_it =
+            other == index || sender.is_some_and(passes_on) || member.process.group == Some(leader);
+        let trap = sender
+            .filter(|it| it.role == Role::Script && !it.dies_of(signal))
+            .map(Member::pid);
+        let Some(member) = tree.members.get_mut(other) else {
+            return;
+        };
+        if has_it {
+            member.memory.delivery = Some(member.delivery(signal, round.now));
+            member.memory.calm_looks = 0;
+            resume(member, round.actions);
+        } else {
+            member.memory.doubt =
+                trap.map(|script| Doubt::about(script, Some(member.process.naps)));
+        }
     }
 }
 
@@ -323,7 +383,7 @@ fn foreground_job(tree: &Tree, script: usize, signal: Signal) -> Option<usize> {
         .memory
         .delivery
         .map_or(job.dies_of(signal), |it| it.reaction == Reaction::Dies);
-    (dies && !job.has_children && job.memory.watch.is_some()).then_some(index)
+    (dies && !job.has_children && !job.is_held() && job.memory.watch.is_some()).then_some(index)
 }
 
 /// A child that has not woken since before the trap has had no signal. One that has woken may only
@@ -356,10 +416,19 @@ fn settle_doubts(tree: &mut Tree, round: &mut Round<'_>) {
                 .get_or_insert(round.after(round.policy.leftover_timeout));
         }
         let doubt_above = script.and_then(|script| script.memory.doubt);
+        let waits_for_sibling = tree.index_of(doubt.script).is_some_and(|script| {
+            let mut children = tree
+                .subtree(script)
+                .iter()
+                .filter(|it| it.parent == Some(script));
+            children.any(Member::was_forwarded_to)
+        });
         doubt.trap_is_over = script.is_none_or(|script| script.memory.calm_looks > 0)
+            && !waits_for_sibling
             && doubt_above.is_none_or(|above| above.trap_is_over);
         let has_no_signal = member.dies_of(round.signal) || (naps.is_some() && naps == doubt.naps);
         let is_settled = (doubt.trap_is_over && has_no_signal)
+            || (doubt.ends_with_script && script.is_none())
             || doubt.until.is_some_and(|until| round.has_passed(until));
         if let Some(member) = tree.members.get_mut(index) {
             member.memory.doubt = (!is_settled).then_some(doubt);

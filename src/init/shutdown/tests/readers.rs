@@ -226,3 +226,71 @@ fn the_warning_about_a_kill_comes_before_the_log_is_closed_or_killed() {
         );
     }
 }
+
+#[test]
+fn a_reader_that_may_be_flushing_is_left_to_the_deadline_if_there_is_one() {
+    for policy in every_scope() {
+        let policy = with_grace(30, policy);
+        for (sleeps_in, end) in [(Wait::Pipe, (6_200, 137)), (Wait::Other, (9_200, 143))] {
+            let mut world = pipeline(&policy, "consumer", Flushes(8_000, 0));
+            world.process(4).sleeps_in = sleeps_in;
+            world.signal(TERM);
+            assert_eq!(world.finish(), end);
+        }
+    }
+}
+
+#[test]
+fn a_dump_that_fails_because_its_database_was_stopped_is_not_committed() {
+    let policy = in_scope(Scope::App);
+    let mut world = pipeline(&policy, "upload", Dies);
+    world.child(5, Flushes(500, 0)).running("database");
+    world.signal(TERM);
+    world.pass(100);
+    world.end(3, 1);
+    assert_eq!((world.finish().1, world.saw_eof.len()), (1, 0));
+}
+
+#[test]
+fn a_helpers_pipeline_inside_an_application_ends_as_usual() {
+    let policy = in_scope(Scope::App);
+    let mut world = pipeline(&policy, "upload", Dies);
+    let command = world.process(COMMAND);
+    command.running("worker").output = Some((1, 5));
+    command.reaction = Survives;
+    world.signal(TERM);
+    world.end(3, 0);
+    world.process(COMMAND).output = None;
+    assert_eq!((world.finish(), &world.saw_eof), ((0, 0), &vec![4]));
+}
+
+#[test]
+fn a_script_that_only_holds_its_applications_console_does_not_hold_up_the_stop() {
+    for scope in [Scope::Group, Scope::App] {
+        let policy = in_scope(scope);
+        let mut world = World::with_script(&policy, Survives);
+        world.process(COMMAND).output = Some((1, 3));
+        world.child(3, Flushes(100, 0)).consuming(1);
+        world.signal(TERM);
+        assert_eq!(world.finish().1, 0);
+        assert!(world.got_once(3) < 1_500 && world.saw_eof.is_empty());
+    }
+}
+
+#[test]
+fn a_script_that_has_a_pipe_open_and_does_not_read_it_keeps_its_trap() {
+    let policy = in_scope(Scope::App);
+    let mut world = pipeline(
+        &policy,
+        "sh entrypoint",
+        Traps(Trap {
+            forwards: true,
+            ..Trap::default()
+        }),
+    );
+    world.process(4).wrapping("sh entrypoint");
+    world.spawn(5, Some(4), Flushes(2_000, 0));
+    world.signal(TERM);
+    assert_eq!(world.finish().1, 143);
+    assert_eq!((world.got_once(4) / 100, world.got_once(5) / 100), (12, 12));
+}

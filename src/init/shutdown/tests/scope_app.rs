@@ -356,3 +356,38 @@ fn a_detached_helpers_failure_is_only_a_warning_after_a_direct_application() {
         assert_one_warning(&world, &["ssh-agent (pid 3) exited with code 2"]);
     }
 }
+
+#[test]
+fn a_reload_is_taken_by_a_daemon_or_an_application_that_ignores_it_but_not_by_its_reader() {
+    let policy = app();
+    let mut world = World::with_script(&policy, Dies);
+    world.spawn(3, None, Survives);
+    world.signal(HUP);
+    world.child(4, Survives).ignoring(HUP).writing(1);
+    world.child(5, Survives).running("gzip").reading(1);
+    world.signal(HUP);
+    assert_eq!(
+        world.deliveries.iter().map(|it| it.pid).collect::<Vec<_>>(),
+        [3]
+    );
+}
+
+#[test]
+fn a_reload_goes_through_zsh_which_always_catches_it() {
+    let policy = app();
+    let mut world = World::new(&policy, Survives);
+    world.process(COMMAND).running("zsh script");
+    world.child(3, Survives);
+    world.signal(HUP);
+    assert_eq!((world.got(COMMAND).len(), world.got(3).len()), (0, 1));
+}
+
+#[test]
+fn a_busy_helper_that_a_trap_leaves_out_is_stopped_when_the_script_has_ended() {
+    let policy = app();
+    let mut world = World::with_script(&policy, Traps(FORWARDS));
+    world.spawn(3, None, Flushes(0, 0)).is_busy = true;
+    world.child(4, Flushes(2_000, 0));
+    world.signal(TERM);
+    assert_eq!((world.finish().0 / 100, world.got_once(3) / 100), (20, 20));
+}

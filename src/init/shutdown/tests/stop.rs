@@ -118,8 +118,7 @@ fn one_warning_names_who_holds_up_the_stop() {
     assert_eq!(
         world.warnings(),
         [
-            "still waiting 5s after SIGTERM for p2 (pid 2) [asleep], p3 (pid 3) which ignores SIGTERM [asleep]; \
-          set --stop-signal to one that it handles"
+            "still waiting 5s after SIGTERM for p2 (pid 2) [asleep], p3 (pid 3) which ignores SIGTERM [asleep]"
         ]
     );
     assert!(world.exit.is_none());
@@ -339,4 +338,27 @@ fn where_masks_are_unknown_nobody_is_taken_to_ignore_the_signal() {
         assert_eq!(world.finish().1, 0);
         assert!(matches!(world.got(3)[..], [(_, Signal::WINCH)]));
     }
+}
+
+#[test]
+fn a_script_has_its_signal_before_its_step_dies() {
+    let policy = policy();
+    let mut world = World::with_script(
+        &policy,
+        Traps(Trap {
+            is_deferred: true,
+            exits: true,
+            ..Trap::default()
+        }),
+    );
+    world.child(3, Dies).wrapping("sh step").dying_time = ms(3);
+    world.spawn(4, Some(3), Flushes(0, 0));
+    world.signal(TERM);
+    world.finish();
+    let order: Vec<_> = world
+        .deliveries
+        .iter()
+        .map(|it| (it.at.as_millis(), it.pid))
+        .collect();
+    assert_eq!(order, [(0, COMMAND), (0, 3), (3, 4)]);
 }

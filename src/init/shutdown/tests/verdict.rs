@@ -51,6 +51,7 @@ fn a_death_by_the_signal_is_abrupt_only_with_a_request_in_flight() {
 fn a_subprocess_that_the_groups_signal_kills_is_abrupt() {
     for (subprocess, reaction, verdict) in [
         ("convert", Dies, Verdict::Abrupt),
+        ("grep pattern", Dies, Verdict::Abrupt),
         ("worker", Flushes(10, 0), Verdict::Clean),
         ("tail -f log", Dies, Verdict::Clean),
     ] {
@@ -62,10 +63,7 @@ fn a_subprocess_that_the_groups_signal_kills_is_abrupt() {
         if verdict == Verdict::Abrupt {
             assert_one_warning(
                 &world,
-                &[
-                    "killed convert (pid 3), a subprocess of p2",
-                    "--stop-scope app",
-                ],
+                &[" (pid 3), a subprocess of p2", "--stop-scope app"],
             );
         }
     }
@@ -156,4 +154,14 @@ fn the_records_are_bounded_and_lead_with_the_command() {
         (first.role, &first.signals, first.end),
         ("application", &vec![TERM], Some(Status::Exited(0)))
     );
+}
+
+#[test]
+fn a_server_that_is_busy_after_taking_the_signal_did_not_die_of_it() {
+    let policy = policy();
+    let mut world = World::new(&policy, Reraises(200));
+    let server = world.process(COMMAND);
+    (server.has_request, server.starting_until) = (true, secs(1));
+    world.signal(TERM);
+    assert_eq!(world.outcome().verdict, Verdict::Clean);
 }

@@ -25,7 +25,7 @@ fn it_sleeps_until_everything_has_ended() {
         let mut world = left_behind(&policy, Dies);
         world.pass(60_000);
         world.end(3, 0);
-        assert_eq!((world.next_alarm(), world.actions.len()), (None, 0));
+        assert_eq!((world.next_alarm(), world.deliveries.len()), (None, 0));
         world.end(4, 0);
         assert_eq!(world.finish(), (60_000, 0));
     }
@@ -80,5 +80,36 @@ fn a_reload_reaches_a_server_that_has_detached() {
             (world.got(3), world.got(4)),
             (vec![(0, HUP)], vec![(0, HUP)])
         );
+    }
+}
+
+#[test]
+fn an_orphan_of_the_job_that_fails_before_the_command_ends_fails_the_job() {
+    for (group, is_stopped, code) in [(COMMAND, false, 5), (9, false, 0), (COMMAND, true, 0)] {
+        let [policy, ..] = waiting();
+        let mut world = World::new(&policy, Flushes(0, 0));
+        world.spawn(3, None, Dies).in_group(group);
+        world.end(3, 5);
+        world.pass(1_000);
+        if is_stopped {
+            world.signal(TERM)
+        } else {
+            world.end(COMMAND, 0)
+        }
+        assert_eq!(world.finish().1, code);
+    }
+}
+
+#[test]
+fn it_does_not_wait_for_the_reader_of_its_own_log() {
+    for policy in waiting() {
+        let mut world = World::new(&policy, Dies);
+        world.own_output = Some(1);
+        world.spawn(3, None, Dies).running("tee").consuming(1);
+        world.child(4, Dies).writing(1);
+        world.end(COMMAND, 0);
+        world.pass(9_000);
+        world.end(4, 0);
+        assert_eq!((world.finish(), world.warnings()), ((9_000, 0), vec![]));
     }
 }

@@ -41,6 +41,7 @@ impl DerefMut for World<'_> {
 pub fn connection(owner: i32) -> Connection {
     Connection {
         owner: Pid::new(owner),
+        is_accepted: true,
         description: ":80 from a client".into(),
     }
 }
