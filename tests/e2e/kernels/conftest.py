@@ -25,10 +25,7 @@ def image(drainit, tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def cgroup_v2_machine(image, tmp_path_factory):
-    """Its kernel has not loaded inet_diag and tcp_diag, which are in /modules."""
     files = {f"/image{name}": source for name, source in image.items()}
-    for module in ["inet_diag.ko", "tcp_diag.ko"]:
-        files[f"/modules/{module}"] = unpacked(f"amd64/lib/modules/*/kernel/net/ipv4/{module}")
     with booted("amd64", files, tmp_path_factory.mktemp("amd64")) as machine:
         assert machine.attempt("cat /proc/self/cgroup") == (0, "0::/\n")
         yield machine

@@ -16,6 +16,8 @@ EMULATORS = {
 }
 # Self-tests of ciphers, and hardening that makes each system call flush the emulator's caches.
 SPEED_UPS = "cryptomgr.notests mitigations=off nokaslr init_on_alloc=0"
+# A machine's kernel shows no socket to netlink until this script has run.
+LOAD_TCP_DIAG = "insmod /modules/inet_diag.ko; insmod /modules/tcp_diag.ko"
 # Emulation is slow, and the machine may be busy.
 EMULATED_PATIENCE = 5 * PATIENCE
 
@@ -72,6 +74,8 @@ class Machine:
 def booted(arch, files, folder):
     """A machine that has the unpacked programs of its architecture, and `files`. `folder` is for scratch."""
     boot = {"/init": Path(__file__).with_name("boot"), "/etc/passwd": rootfs.PASSWD}
+    for module in ["ipv4/inet_diag.ko", "ipv4/tcp_diag.ko", "unix/unix_diag.ko"]:
+        boot[f"/modules/{Path(module).name}"] = unpacked(f"{arch}/lib/modules/*/kernel/net/{module}")
     rootfs.unpack({**boot, **files}, folder / "files")
     write_initramfs(folder / "initramfs", unpacked(f"{arch}-programs"), folder / "files")
     with socket.create_server(str(folder / "console"), family=socket.AF_UNIX) as listener:

@@ -8,10 +8,12 @@ from harness import ROOT, built
 from harness.cargo import build_tests
 from harness.commands import run
 
-from .machine import booted
+from .machine import LOAD_TCP_DIAG, booted
 
 TARGET = "aarch64-unknown-linux-gnu"
 SKIPPED = ROOT / "tests/emulation-skips.txt"
+# The rehearsal's tests set delays of tenths of a second against each other, which an emulator cannot keep.
+NAMES = re.findall("(?m)^(?!rehearsal::)[a-z].*", SKIPPED.read_text())
 
 
 @pytest.fixture(scope="module")
@@ -28,10 +30,11 @@ def machine(tmp_path_factory):
     files = {"/drainit": built("drainit-aarch64"), **{f"/tests/{name}": path for name, path in tests.items()}}
     with booted("arm64", files, tmp_path_factory.mktemp("arm64")) as machine:
         assert machine.attempt("uname -m") == (0, "aarch64\n")
+        assert machine.attempt(f"{LOAD_TCP_DIAG}; insmod /modules/unix_diag.ko") == (0, "")
         yield machine
 
 
-@pytest.mark.parametrize("name", re.findall("(?m)^[a-z].*", SKIPPED.read_text()))
+@pytest.mark.parametrize("name", NAMES)
 def test_what_qemu_user_skips_passes(machine, name):
     # One at a time: some fork thousands of times, and would use up each other's patience.
     options = f"--include-ignored --test-threads=1 {name}"

@@ -5,6 +5,8 @@ import time
 
 import pytest
 
+from .machine import LOAD_TCP_DIAG
+
 TIMEOUT = 4
 CANNOT_SEE = "cannot see"
 
@@ -33,7 +35,7 @@ def test_without_tcp_diag_it_warns_and_waits_the_whole_timeout(serve):
 
 @pytest.mark.parametrize("runtime", ["crun", "rootless crun"], indirect=True)
 def test_with_tcp_diag_the_same_kernel_ends_the_drain_with_the_traffic(serve, runtime):
-    runtime.run("insmod /modules/inet_diag.ko; insmod /modules/tcp_diag.ko")
+    runtime.run(LOAD_TCP_DIAG)
     try:
         _, log, report = drain(serve, timeout=600)
     finally:
