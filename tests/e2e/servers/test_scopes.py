@@ -5,12 +5,12 @@ import pytest
 from .celery_worker import CeleryWithSubprocess, CeleryWorker
 from .databases import Redis
 from .scenario import assert_clean, finish
-from .web_servers import GunicornWithSubprocess, NodeUnderNpm
+from .web_servers import GunicornWithFilter, GunicornWithSubprocess, NodeUnderNpm
 
 SHELL_THAT_SURVIVES = "trap : TERM; {}; true"
 
 
-@pytest.mark.parametrize("kind", [GunicornWithSubprocess, CeleryWithSubprocess])
+@pytest.mark.parametrize("kind", [GunicornWithSubprocess, GunicornWithFilter, CeleryWithSubprocess])
 def test_group_kills_the_subprocess_that_the_work_waits_for(drainit, workload, kind):
     server = workload(kind)
     server.launch([drainit, "--stop-scope", "group", "--"]).signal()
@@ -53,3 +53,4 @@ def test_child_never_reaches_a_server_behind_a_shell_that_survives(drainit, work
     assert server.container.wait() == 137
     assert not server.stopping()
     assert server.report()["verdict"] == "killed"
+    assert "--stop-scope app" in server.warnings()[-1]

@@ -65,7 +65,8 @@ def test_celery_finishes_a_task_of_over_5_seconds(stop, workload, grace):
     worker = workload(CeleryWorker)
     assert stop(worker, "{}", work_seconds=6, env={"DRAINIT_GRACE": grace}) == 0
     assert_clean(worker)
-    assert "--stop-scope group" not in worker.output(), "that advice would kill the task"
+    # Neither its connections to the broker nor its pool's processes are a fault.
+    assert all("no fault if it is still at work" in warning for warning in worker.warnings())
 
 
 def test_xvfb_run_keeps_the_display_until_the_server_has_ended(stop, workload):
