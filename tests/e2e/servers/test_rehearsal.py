@@ -19,7 +19,7 @@ from .web_servers import (
 
 WEB_SERVERS = [title for title, recipe in RECIPES.items() if issubclass(recipe.workload, WebServer)]
 WORKERS = [title for title in RECIPES if title not in WEB_SERVERS]
-PASSED = "drainit: rehearsal: passed\n"
+PASSED = "drainit: rehearsal: passed"
 # It covers the rehearsal's lag, and so leaves the last requests in flight at the stop signal.
 DELAY = {"DRAINIT_DRAIN_DELAY": "1s"}
 DRAIN = {"DRAINIT_DRAIN_TIMEOUT": "20s"}
