@@ -254,9 +254,12 @@ fn carry_over(before: Member, member: &mut Member, round: &Round<'_>) {
         0
     };
     memory.has_survived |= delivery.is_some_and(|delivery| {
-        // One with a request gets deep looks, which show whether it has taken the signal.
+        // One with a request gets deep looks, which show whether it has taken the signal. node's
+        // own handler, which only raises it again, is removed the moment that it runs.
         let has_taken_it = memory.request.is_some()
-            && process.masks.is_some()
+            && process
+                .masks
+                .is_some_and(|masks| masks.caught.contains(delivery.signal))
             && process.state != State::Exiting
             && !process.is_pending(delivery.signal)
             && !process.is_pending(Signal::KILL);

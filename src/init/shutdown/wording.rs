@@ -53,6 +53,9 @@ impl Display for Stragglers<'_> {
         let any = |test: &dyn Fn(&Member) -> bool| {
             members.iter().any(|it| !it.role.is_wrapper() && test(it))
         };
+        // In scope `app`, a command that ignores the signal counts as a script.
+        let is_deaf =
+            |it: &&Member| it.ignores(self.signal) && it.role != Role::Subprocess && !it.is_shell();
         let has_had_none = any(&|it| !it.is_signalled() && !it.is_held() && !it.is_newborn());
         let serves = |it: &Member| {
             (self.connections.iter()).any(|one| one.is_accepted && one.owner == Some(it.pid()))
@@ -61,7 +64,7 @@ impl Display for Stragglers<'_> {
             !it.is_signalled() && it.role == Role::Application && !it.is_held() && !it.is_newborn()
         });
         f.write_str(match self.scope {
-            _ if any(&|it| it.ignores(self.signal) && it.role == Role::Application) => "; set --stop-signal to one that it handles",
+            _ if members.iter().any(is_deaf) => "; set --stop-signal to one that it handles",
             Scope::Child if is_behind_script => "; --stop-scope app reaches an application behind a script",
             _ if any(&|it| it.memory.doubt.is_some()) => "; if the script's trap does not forward the signal, make it exit",
             _ if any(&serves) => "; a server must close its connections and streams when it is signalled",

@@ -391,3 +391,13 @@ fn a_busy_helper_that_a_trap_leaves_out_is_stopped_when_the_script_has_ended() {
     world.signal(TERM);
     assert_eq!((world.finish().0 / 100, world.got_once(3) / 100), (20, 20));
 }
+
+#[test]
+fn the_warning_about_a_command_that_ignores_the_signal_names_the_cure() {
+    let policy = app();
+    let mut world = World::new(&policy, Survives);
+    world.process(COMMAND).ignoring(TERM);
+    world.signal(TERM);
+    world.pass(6_000);
+    assert_one_warning(&world, &["which ignores SIGTERM", "set --stop-signal"]);
+}
