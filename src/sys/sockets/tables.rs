@@ -36,14 +36,13 @@ const DOCKER_RESOLVER: &[u8] = if cfg!(target_endian = "little") {
 pub fn marked_answered(is_set: bool, sockets: &[Record], goes_on: &dyn Fn() -> bool) -> Inodes {
     let mut inodes = Inodes::default();
     for (kind, is_ipv6) in [(Kind::Tcp, false), (Kind::Tcp6, true)] {
-        if sockets.iter().any(|it| it.local.is_ipv6() == is_ipv6) && goes_on() {
-            each_row(kind, &mut |row| {
+        if sockets.iter().any(|it| it.local.is_ipv6() == is_ipv6) {
+            each_row(kind, goes_on, &mut |row| {
                 if let Some((inode, mark)) = pingpong(row)
                     && mark == is_set
                 {
                     inodes.insert(inode);
                 }
-                goes_on()
             });
         }
     }
@@ -59,9 +58,8 @@ pub fn has_listener(
 ) -> Option<bool> {
     let (mut has_read, mut has_found) = (false, false);
     for &kind in kinds {
-        let read = each_row(kind, &mut |row| {
+        let read = each_row(kind, &|| true, &mut |row| {
             has_found |= listener(kind, row, ready_ports).is_some_and(is_held);
-            !has_found
         });
         has_read |= read.is_some();
     }
@@ -94,9 +92,9 @@ fn column(row: &[u8], number: usize) -> Option<&[u8]> {
     words.filter(|word| !word.is_empty()).nth(number)
 }
 
-/// Shows `visit` each row for as long as it answers true. A table can have megabytes, so it
+/// Shows `visit` each row, and asks `goes_on` before each read. A table can have megabytes, so it
 /// is never held whole.
-fn each_row(kind: Kind, visit: &mut dyn FnMut(&[u8]) -> bool) -> Option<()> {
+fn each_row(kind: Kind, goes_on: &dyn Fn() -> bool, visit: &mut dyn FnMut(&[u8])) -> Option<()> {
     let path = match kind {
         Kind::Tcp => c"/proc/net/tcp",
         Kind::Tcp6 => c"/proc/net/tcp6",
@@ -106,22 +104,21 @@ fn each_row(kind: Kind, visit: &mut dyn FnMut(&[u8]) -> bool) -> Option<()> {
     };
     let fd = open(path, OFlag::O_RDONLY | OFlag::O_CLOEXEC, Mode::empty()).ok()?;
     let (mut row, mut buffer) = (Vec::new(), [0; 4096]);
-    loop {
+    while goes_on() {
         let length = read(&fd, &mut buffer).ok()?;
         if length == 0 {
             return Some(());
         }
         for &byte in buffer.get(..length)? {
             if byte == b'\n' {
-                if !visit(&row) {
-                    return Some(());
-                }
+                visit(&row);
                 row.clear();
             } else {
                 row.push(byte);
             }
         }
     }
+    None
 }
 
 #[cfg(test)]

@@ -63,6 +63,18 @@ fn a_request_straight_after_an_answer_is_told_from_an_idle_connection() {
         }
 
         say(&mut client, &mut server);
+        let (owner, description) = (Some(own_pid()), description(&server, "from"));
+        assert_eq!(
+            requests_in_flight(&[own_pid()]),
+            [Connection {
+                owner,
+                is_accepted: true,
+                description
+            }]
+        );
+
+        say(&mut server, &mut client);
+        say(&mut client, &mut server);
         say(&mut server, &mut client);
         look_until(&mut watch, |quiet, held| quiet > A_WHILE && held.is_empty());
         assert_eq!(requests_in_flight(&[own_pid()]), []);
@@ -71,15 +83,6 @@ fn a_request_straight_after_an_answer_is_told_from_an_idle_connection() {
         say(&mut server, &mut client);
         say(&mut client, &mut server);
         look_until(&mut watch, |quiet, held| quiet > A_WHILE && held.len() == 1);
-        let (owner, description) = (Some(own_pid()), description(&server, "from"));
-        assert_eq!(
-            requests_in_flight(&[own_pid()]),
-            [Connection {
-                owner,
-                is_accepted: description.contains(" from "),
-                description
-            }]
-        );
 
         drop((server, client));
         look_until(&mut watch, |quiet, held| quiet > A_WHILE && held.is_empty());
