@@ -66,7 +66,7 @@ struct Server<'a> {
 pub fn serve(listeners: &[OwnedFd], targets: &[Target], is_ready: &AtomicBool) -> ! {
     let mut server = Server {
         listeners,
-        clients: Vec::new(),
+        clients: Vec::with_capacity(MOST_CLIENTS + 1),
         room: MOST_CLIENTS,
         check: None,
     };

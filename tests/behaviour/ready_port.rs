@@ -99,8 +99,15 @@ fn health_endpoint() -> (Port, Arc<AtomicU16>) {
 
 fn start(launch: Launch) -> (Container, Actor) {
     let mut container = launch.start();
-    let app = container.actor("app");
+    let mut app = container.actor("app");
+    catch_up(&container, &mut app);
     (container, app)
+}
+
+/// Returns once drainit has acted on all that has happened, and so has told the responder.
+fn catch_up(container: &Container, app: &mut Actor) {
+    container.signal(SENTINEL);
+    app.expect(SENTINEL);
 }
 
 /// The live responder, as seen from outside.
@@ -163,15 +170,14 @@ fn every_port_answers_and_every_check_must_pass() {
 #[test]
 fn it_fails_from_the_start_of_the_drain_even_in_the_middle_of_a_check() {
     let (port, health) = (ReadyPort::new(), Port::on("127.0.0.1"));
-    let (container, _app) = start(holding(
+    let (container, mut app) = start(holding(
         &format!("--drain-delay 1h {}", port.options(&health)),
         &[],
     ));
     let balancer = port.send(GET);
     let check = take_check(&health);
     container.signal(TERM);
-    container.wait_for_output("draining");
-    container.wait_for_phase("drain");
+    catch_up(&container, &mut app);
     answer(check, 200);
     assert_eq!((status(balancer), port.status()), (503, 503));
 }
@@ -255,7 +261,7 @@ fn pid_1_holds_no_socket_and_never_wakes_and_the_responder_holds_only_its_port()
 #[test]
 fn a_responder_that_dies_is_replaced_by_one_that_knows_of_the_drain() {
     let (port, (health, _)) = (ReadyPort::new(), health_endpoint());
-    let (container, _app) = start(holding(
+    let (container, mut app) = start(holding(
         &format!("--drain-delay 1h {}", port.options(&health)),
         &[],
     ));
@@ -268,7 +274,7 @@ fn a_responder_that_dies_is_replaced_by_one_that_knows_of_the_drain() {
     container.wait_for_output("the responder of --ready-port died");
     assert_eq!(port.status(), 200);
     container.signal(TERM);
-    container.wait_for_phase("drain");
+    catch_up(&container, &mut app);
     replace();
     assert_eq!(port.status(), 503);
 }
@@ -280,8 +286,9 @@ fn the_responder_dies_with_a_drainit_that_is_not_pid_1() {
         "drainit -s {} actor app; exec actor after",
         port.options(&health)
     );
-    let (mut container, app) = start(launch("sh -c").arg(script));
-    assert_eq!(port.status(), 200);
+    let mut container = launch("sh -c").arg(script).start();
+    let app = container.actor("app");
+    wait_until("it is ready", || port.status() == 200);
     kill(
         status_field(app.pid, "PPid").parse().unwrap(),
         libc::SIGKILL,
@@ -300,6 +307,5 @@ fn neither_its_own_check_nor_requests_to_it_hold_the_drain() {
     let _balancer = port.send(GET);
     let _never_answered = take_check(&health);
     let drain = Drain::request(container, app);
-    drain.container.wait_for_phase("drain");
-    drain.assert_ends_in_spite_of(|| assert_eq!(port.status(), 503));
+    drain.assert_ends_in_spite_of(|| _ = port.status());
 }

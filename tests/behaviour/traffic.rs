@@ -79,8 +79,8 @@ pub fn holding(options: &str, sockets: &[&dyn AsRawFd]) -> Launch {
 }
 
 pub struct Drain {
-    pub container: Container,
-    pub app: Actor,
+    container: Container,
+    app: Actor,
     requested: Instant,
 }
 

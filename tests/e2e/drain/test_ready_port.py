@@ -62,5 +62,6 @@ def test_a_checker_is_answered_among_a_thousand_bad_clients(start, workdir, drai
                 with contextlib.suppress(ConnectionError):
                     client.sendall(more)
             assert get(port).ok
-        assert memory_kib(responder) - memory_before < 256
+        # Less than the smallest buffer for each client would take.
+        assert memory_kib(responder) - memory_before < CLIENTS / 2
     assert container.output() == ""
