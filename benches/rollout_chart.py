@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from harness.rolling_restart import Rollout
 
 BAR_SECONDS = 0.5
-WIDTH, LEFT, RIGHT, GAP = 860, 56, 24, 52
+WIDTH, LEFT, RIGHT, GAP = 920, 56, 24, 52
 HEADER, PANEL, PLOT, FOOTER = 102, 144, 60, 18
 # The chart brings its own background, so it reads the same on a light page and a dark one.
 PAPER, INK, MUTED, ANSWERED, FAILED = "#ffffff", "#1f2328", "#59636e", "#b9cfe8", "#cf222e"
@@ -27,7 +27,7 @@ def box(x: float, y: float, width: float, height: float, colour: str) -> str:
 
 
 def summary(rollout: Rollout) -> str:
-    return f"{len(rollout.failed):,} failed, in {rollout.seconds:.0f} s"
+    return f"{len(rollout.failed):,} failed; took {rollout.seconds:.0f} s"
 
 
 def panel(left: float, top: float, width: float, rollout: Rollout, seconds: int, rate: int) -> Iterator[str]:

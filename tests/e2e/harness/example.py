@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .commands import ROOT, run
-from .engine import inspect, unique_name
+from .engine import docker, inspect, unique_name
 from .network import free_port
 
 FOLDER = ROOT / "docker/compose"
@@ -58,13 +58,25 @@ def balancer_settings(setup: str, lag: int) -> str:
     return settings
 
 
-def write_override(folder: Path, setup: str, lag: int) -> Path:
+def fair_weight() -> dict[str, object]:
+    """Under cgroupfs, all of Docker's containers together weigh as much as one process.
+
+    On a busy machine they then starve, and a rollout's length says nothing about its drain.
+    """
+    if docker("info", "--format={{.CgroupDriver}}") != "cgroupfs":
+        return {}
+    return {"cgroup_parent": "/", "cpu_shares": 8192}
+
+
+def write_override(folder: Path, web: str, setup: str, lag: int) -> Path:
     """A second Compose file, which changes the example's."""
     settings, override = folder / "haproxy.cfg", folder / "override.yaml"
     settings.write_text(balancer_settings(setup, lag))
     settings.chmod(0o644)
-    balancer = {"volumes": [f"{settings}:/usr/local/etc/haproxy/haproxy.cfg:ro"]}
-    services = {"balancer": balancer, **dict.fromkeys(REPLICAS, replica_changes(setup))}
+    weight = fair_weight()
+    balancer = {"volumes": [f"{settings}:/usr/local/etc/haproxy/haproxy.cfg:ro"], **weight}
+    replica = {"image": web, **weight, **replica_changes(setup)}
+    services = {"balancer": balancer, **dict.fromkeys(REPLICAS, replica)}
     override.write_text(json.dumps({"services": services}))
     return override
 
@@ -76,25 +88,33 @@ def server_command() -> list[str]:
 
 
 @contextlib.contextmanager
-def running(
-    python: str, haproxy: str, setup: str = SHIPPED, lag: int = SHIPPED_LAG, compose: str = COMPOSE_V2
-) -> Iterator[Example]:
-    """The example on the given base images, with both replicas healthy."""
+def started(compose: str, images: dict[str, str], *overrides: Path) -> Iterator[Example]:
     port = free_port()
-    init = "tini" if setup == TINI else "drainit"
-    command = [compose, "--project-name", unique_name(), "--file", str(FOLDER / "compose.yaml")]
+    files = [f"--file={file}" for file in [FOLDER / "compose.yaml", *overrides]]
+    command = [compose, "--project-name", unique_name(), *files]
+    example = Example(command, {**images, "WEB_PORT": str(port)}, port)
+    try:
+        example.compose("up", "--no-build" if overrides else "--build", "--detach")
+        yield example
+    except BaseException as error:
+        error.add_note(example.compose("logs", "--no-color", "--tail", "40"))
+        raise
+    finally:
+        example.compose("down", "--timeout", "0", "--rmi", "local")
+
+
+def running(python: str, haproxy: str, compose: str) -> contextlib.AbstractContextManager[Example]:
+    """The example as shipped, built on the given base images, with both replicas healthy."""
+    return started(compose, {"PYTHON_IMAGE": python, "HAPROXY_IMAGE": haproxy})
+
+
+@contextlib.contextmanager
+def variant(web: str, haproxy: str, setup: str, lag: int = SHIPPED_LAG) -> Iterator[Example]:
+    """The same with another setup or lag. `web` is the example's image, already built."""
     with tempfile.TemporaryDirectory() as folder:
-        if (setup, lag) != (SHIPPED, SHIPPED_LAG):
-            command += ["--file", str(write_override(Path(folder), setup, lag))]
-        environment = {"PYTHON_IMAGE": python, "HAPROXY_IMAGE": haproxy, "WEB_PORT": str(port)}
-        example = Example(command, environment, port)
-        try:
-            example.compose("up", "--build", "--detach")
-            if (found := inspect(example.container(REPLICAS[0]))["Path"]) != f"/{init}":
+        override = write_override(Path(folder), web, setup, lag)
+        with started(COMPOSE_V2, {"HAPROXY_IMAGE": haproxy}, override) as example:
+            init = "/tini" if setup == TINI else "/drainit"
+            if (found := inspect(example.container(REPLICAS[0]))["Path"]) != init:
                 raise RuntimeError(f"PID 1 is {found}, not {init}")
             yield example
-        except BaseException as error:
-            error.add_note(example.compose("logs", "--no-color", "--tail", "40"))
-            raise
-        finally:
-            example.compose("down", "--timeout", "0", "--rmi", "local")
