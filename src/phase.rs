@@ -12,8 +12,8 @@ use nix::unistd::read;
 use crate::sys::procfs;
 use crate::text::{decimal, split_once};
 
-/// When PID 1 is this container's init, only this many of the lowest ids are searched for a nested
-/// one, which starts early. So the cost does not grow with the number of processes.
+/// When PID 1 is this container's init, only this many of the lowest ids and of the command's children
+/// are searched for a nested one. So the cost does not grow with the number of processes.
 const OLDEST: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -83,10 +83,14 @@ pub fn current() -> Option<State> {
         Some((Closeness::SameMounts | Closeness::Both, _)) => OLDEST,
         _ => usize::MAX,
     };
-    let others = procfs::first_pids(count)?
-        .into_iter()
-        .filter(|&pid| pid != 1);
-    Some(others.filter_map(init).chain(first).max()?.1)
+    let mut others = procfs::first_pids(count)?;
+    others.retain(|&pid| pid != 1);
+    // An entrypoint script may run many steps before it starts an init of its own.
+    let command = others
+        .first()
+        .and_then(|&pid| procfs::children(pid, OLDEST));
+    others.extend(command.into_iter().flatten().take(OLDEST));
+    Some(others.into_iter().filter_map(init).chain(first).max()?.1)
 }
 
 /// What a process shares with us. One that shares neither is in another container.

@@ -8,6 +8,7 @@ mod given;
 pub mod init;
 mod options;
 pub mod probe;
+mod secrets;
 pub mod tini;
 mod usage;
 mod values;

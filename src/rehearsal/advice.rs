@@ -100,6 +100,9 @@ impl Run<'_> {
             (_, Subject::Worker(_)) if matches!(self.command_end, Some(Status::Killed(_))) => {
                 "the command died of the stop signal; if it is a script, start the worker with exec"
             }
+            (_, Subject::Worker(_)) if self.inner_init_reports_a_death() => {
+                "the worker's own init says that it died of the stop signal; give it a handler, or remove that init"
+            }
             (Verdict::Abrupt, _) if scope_fault.is_none() && self.tally.failed() == 0 => {
                 "the stop cut work short, as the warning above says"
             }
@@ -193,6 +196,17 @@ impl Run<'_> {
             && records()
                 .all(|record| only_waits(record) || !matches!(record.end, Some(Status::Killed(_))));
         self.outcome.died_of_signal && !is_excused
+    }
+
+    /// An init inside signals the worker itself, so only its exit code tells how that went.
+    fn inner_init_reports_a_death(&self) -> bool {
+        let is_init = |record: &Record| {
+            !record.signals.is_empty()
+                && (record.role == "relay" || record.name.starts_with(b"drainit"))
+        };
+        let death =
+            (self.outcome.signal).map(|signal| Status::Exited(Status::Killed(signal).code()));
+        self.command_end == death && self.outcome.processes.first().is_some_and(is_init)
     }
 
     fn took(&self) -> Duration {
@@ -373,6 +387,16 @@ mod tests {
         assert_eq!(case.cures(), ["--grace 60s"]);
         case.plan.assumes_grace = false;
         assert!(!warns(&case) && case.cures().is_empty());
+    }
+
+    #[test]
+    fn a_worker_fails_if_an_init_inside_says_that_the_signal_cut_it() {
+        let mut case = Case::new();
+        case.plan.subject = Subject::Worker(seconds(1));
+        (case.command_end, case.outcome.signal) = (Some(Status::Exited(143)), Some(Signal::TERM));
+        let init = &mut case.outcome.processes[0];
+        (init.role, init.signals) = ("relay", vec![Signal::TERM]);
+        assert!(!case.cures().is_empty());
     }
 
     #[test]

@@ -14,7 +14,7 @@ use nix::unistd::{self, getppid, pipe2, write};
 use super::tally::Tally;
 use super::{Plan, REQUEST, Subject, say};
 use crate::init::{Config, Policy};
-use crate::probe::{Probe, Target};
+use crate::probe::{Fetch, Probe, Target};
 use crate::sys::aide;
 use crate::sys::fork::{self, Side};
 use crate::text::Seconds;
@@ -79,6 +79,7 @@ fn load(config: &Config<'_>, plan: &Plan, target: &Target, tallies: &OwnedFd) ->
         say(format_args!("the target: {cause}"));
         return Err(NEVER_UP);
     }
+    probe.client.fetch = Fetch::WholeBody;
     // A request that the stop holds up is cut by the deadline, and not by its own timeout.
     probe.timeout = patience.saturating_add(config.policy.grace.unwrap_or_default());
 

@@ -11,7 +11,6 @@ use super::procfs::{self, Stat, Status};
 use crate::process::Pid;
 use crate::signal::SignalSet;
 use crate::snapshot::{Depth, Masks, Process, Snapshot, State};
-use crate::text::decimal;
 
 /// One second.
 const YOUTH_TICKS: u64 = 100;
@@ -168,11 +167,10 @@ fn descends_from(all: &[Stat], is_root: &dyn Fn(&Stat) -> bool) -> Vec<bool> {
 
 /// Where the kernel has this file, it lists hidden children too.
 fn own_children(own_pid: i32) -> Option<Vec<Pid>> {
-    let list = procfs::read(&format_args!("self/task/{own_pid}"), "children")?;
-    let numbers = list.split(|&byte| byte == b' ');
     Some(
-        numbers
-            .filter_map(|number| Pid::new(decimal(number)?))
+        procfs::children(own_pid, usize::MAX)?
+            .into_iter()
+            .filter_map(Pid::new)
             .collect(),
     )
 }

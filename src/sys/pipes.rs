@@ -112,10 +112,14 @@ impl Descriptors {
                 .filter(|_| first.fd == 1);
             ends.extend(reader.map(|&process| PipeEnd::standard(process, 0)));
         }
-        if ends.iter().all(|end| end.writes) || (first.has_path && !first.is_named_pipe()) {
+        // Through a reader if possible: a writer may be a shell that is dying of the signal just now.
+        let reading = ends.iter().find(|end| !end.writes)?;
+        let is_reading = |one: &&Descriptor| (one.process, one.fd) == (reading.process, reading.fd);
+        let door = holders.iter().find(is_reading).unwrap_or(first);
+        if door.has_path && !door.is_named_pipe() {
             return None;
         }
-        let (unread_bytes, has_writer) = backlog((first.thread, first.fd));
+        let (unread_bytes, has_writer) = backlog((door.thread, door.fd));
         if has_writer && !is_own_output && !ends.iter().any(|end| end.writes) {
             // A server that drops root by itself hides its descriptors from everybody. It is taken
             // for the writer of each pipe that has one and shows none.
@@ -129,7 +133,7 @@ impl Descriptors {
             is_own_output,
             is_held: holders.iter().any(|one| one.process == OWN && one.fd > 2),
             ends,
-            handle: (first.thread, first.fd),
+            handle: (door.thread, door.fd),
         })
     }
 }

@@ -96,6 +96,22 @@ pub fn first_pids(count: usize) -> Option<Vec<i32>> {
     listed.ok().map(|()| pids)
 }
 
+/// At least the first `count` children of a process's main thread, hidden ones too, if the kernel lists them.
+pub fn children(pid: i32, count: usize) -> Option<Vec<i32>> {
+    let list = read_start(
+        &format_args!("{pid}/task/{pid}"),
+        "children",
+        count.saturating_mul(8),
+    )?;
+    // Each id is followed by a space, so one that the read has cut is left out.
+    let words = list.split_inclusive(|&byte| byte == b' ');
+    Some(
+        words
+            .filter_map(|word| decimal(word.strip_suffix(b" ")?))
+            .collect(),
+    )
+}
+
 /// Our own status, if `/proc` is there and numbers processes as our own PID namespace does.
 pub fn own_status() -> Option<Status> {
     let status = Status::read(&"self")?;

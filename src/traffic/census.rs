@@ -12,6 +12,9 @@ use crate::sys::sockets::{self, tables};
 /// second for everything.
 const PATIENCE: (Duration, Duration) = (Duration::from_millis(10), Duration::from_millis(25));
 
+/// By default, Linux gives an outgoing connection a port from here up.
+const FIRST_DIALLING_PORT: u16 = 32_768;
+
 /// The requests that `holders` would cut if they died now. What is in doubt is left out.
 pub fn requests_in_flight(holders: &[Pid]) -> Vec<Connection> {
     if holders.is_empty() {
@@ -58,7 +61,10 @@ pub fn open_connections(pids: &[Pid]) -> Vec<Connection> {
     let mut census = Census::of(pids);
     sockets::connections(&mut |record| {
         if let Some(owner) = census.owner_of(record) {
-            let direction = listener_of(record, &listeners).map_or("to", |_| "from");
+            // A server that is stopping may have closed its listener.
+            let is_accepted = listener_of(record, &listeners).is_some()
+                || record.local.port() < FIRST_DIALLING_PORT;
+            let direction = if is_accepted { "from" } else { "to" };
             census.name(Some(owner), record, direction);
         }
         census.has_time(PATIENCE.1)

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use log::debug;
+use log::{debug, warn};
 
 use super::Traffic;
 use super::ports::{self, Holdings};
@@ -123,7 +123,11 @@ impl Source {
             return Err(Traffic::Unseen(WRONG_PORT));
         };
         for port in &ports {
-            debug!("the drain follows port {port}");
+            if listeners.iter().any(|it| it.local.port() == *port) {
+                debug!("the drain follows port {port}");
+            } else {
+                warn!("{WRONG_PORT} {port}");
+            }
         }
         let closed = ClosedSockets::subscribe(&ports).ok_or(Traffic::Unseen(NO_SOCK_DIAG))?;
         listeners.retain(|it| ports.contains(&it.local.port()));

@@ -109,3 +109,24 @@ fn readiness_fails_from_the_start_of_the_drain_even_in_the_middle_of_a_check() {
         "the container is draining\ncode 1\ndrainit probe: not ready: the container is draining\n",
     );
 }
+
+#[test]
+fn readiness_fails_while_an_inner_copy_that_started_late_drains() {
+    let steps = "for i in 1 2 3 4 5 6 7 8 9; do (sleep 600 &); done";
+    let inner = "until [ -e go ]; do sleep 0.01; done; drainit probe --ready; exec sleep 600";
+    let mut container = drainit(
+        "",
+        &format!("{steps}; drainit --drain-delay 1h sh -c '(exec actor app) & {inner}'; true"),
+    )
+    .start();
+    let app = container.actor("app");
+    kill(
+        status_field(status_field(app.pid, "PPid"), "PPid")
+            .parse()
+            .unwrap(),
+        TERM,
+    );
+    container.wait_for_output("draining for");
+    std::fs::write(container.path("go"), "").unwrap();
+    container.wait_for_output("not ready: the container is draining");
+}

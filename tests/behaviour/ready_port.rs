@@ -309,3 +309,13 @@ fn neither_its_own_check_nor_requests_to_it_hold_the_drain() {
     let drain = Drain::request(container, app);
     drain.assert_ends_in_spite_of(|| _ = port.status());
 }
+
+#[test]
+fn the_drain_cannot_follow_the_readiness_port() {
+    let (code, output) = launch(
+        "drainit --drain-timeout 5s --drain-port 81 --ready-port 81 --ready-check tcp://:80 true",
+    )
+    .run();
+    assert_eq!(code, 125);
+    assert_contains(&output, "--drain-port is the readiness port");
+}

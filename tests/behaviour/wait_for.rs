@@ -203,3 +203,14 @@ fn a_flag_that_overrides_other_targets_gets_a_warning_without_them() {
         "--wait-for overrides DRAINIT_WAIT_FOR; remove",
     );
 }
+
+#[test]
+fn a_password_is_never_shown_and_a_misplaced_target_is_refused() {
+    for line in [
+        "--expand-env --wait-for http://me:ab${SECRET!x@localhost/ true",
+        "--wait-for tcp://:1 http://me:SECRET@localhost/ true",
+    ] {
+        let (code, output) = launch(&format!("drainit {line}")).run();
+        assert!(code == 125 && !output.contains("SECRET"), "{output}");
+    }
+}

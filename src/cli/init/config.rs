@@ -49,11 +49,27 @@ pub fn read<'a>(
             env.remove(option.variable);
         }
     }
+    let drain_ports = given.list(opt::DRAIN_PORT, values::port);
+    if drain_ports.iter().any(|port| ready.ports.contains(port)) {
+        given.refuse(format_args!(
+            "--drain-port is the readiness port; name the port of the application's own traffic"
+        ));
+    }
+    // The error about a command that cannot start would show a password in it.
+    if !wait_for.is_empty()
+        && command
+            .first()
+            .is_some_and(|word| targets::has_scheme(word.to_bytes()))
+    {
+        given.refuse(format_args!(
+            "the command is a URL; give --wait-for once for each target"
+        ));
+    }
     let has_phases = policy.drains() || !wait_for.is_empty() || !ready.ports.is_empty();
     Box::new(Config {
         command,
         hook,
-        drain_ports: given.list(opt::DRAIN_PORT, values::port),
+        drain_ports,
         subreaper: conventions.is_subreaper_unasked
             || given.has_flag(opt::SUBREAPER)
             || env.get(tini::SUBREAPER).is_some(),

@@ -1,9 +1,9 @@
 //! The options whose values are the probe's targets. Their text may hold a password, so no message
 //! shows it as it was given.
 
-use crate::cli::expand::expand;
 use crate::cli::given::Given;
 use crate::cli::options::{self as opt, Opt};
+use crate::cli::secrets::expand_target;
 use crate::cli::values::{self, Expected};
 use crate::env::Env;
 use crate::probe::{Target, tls};
@@ -57,7 +57,7 @@ pub fn subject(given: &Given<'_>, expand_from: Option<&Env<'_>>) -> Option<Subje
 
 fn target(text: &[u8], expand_from: Option<&Env<'_>>) -> Result<Target, String> {
     let text = values::bare(text);
-    let text = expand_from.map_or_else(|| Ok(text.to_vec()), |env| expand(text, env))?;
+    let text = expand_from.map_or_else(|| Ok(text.to_vec()), |env| expand_target(text, env))?;
     // The second would pass for a part of the first one's path.
     let before_query = text.split(|&byte| byte == b'?').next().unwrap_or_default();
     let mut later_parts = before_query.split(|byte| b", ".contains(byte)).skip(1);
@@ -73,7 +73,7 @@ fn target(text: &[u8], expand_from: Option<&Env<'_>>) -> Result<Target, String> 
     Ok(target)
 }
 
-fn has_scheme(text: &[u8]) -> bool {
+pub fn has_scheme(text: &[u8]) -> bool {
     text.windows(3).any(|bytes| bytes == b"://")
 }
 

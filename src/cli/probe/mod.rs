@@ -1,7 +1,6 @@
 //! `drainit probe`: from its command line to its exit code.
 
 mod options;
-mod secrets;
 mod settings;
 
 use std::ffi::CStr;

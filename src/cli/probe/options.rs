@@ -2,9 +2,9 @@
 
 use std::ffi::CStr;
 
-use super::secrets::{expand_secret, expand_target};
 use crate::cli::expand::expand;
 use crate::cli::flags::{Flag, Flags, Operands};
+use crate::cli::secrets::{expand_secret, expand_target};
 use crate::cli::{given, options as init};
 use crate::env::Env;
 

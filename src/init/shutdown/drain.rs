@@ -10,6 +10,9 @@ use crate::signal::Signal;
 use crate::text::Seconds;
 use crate::traffic::Traffic;
 
+/// No sample is older than this.
+const LONGEST_PERIOD: Duration = Duration::from_millis(400);
+
 pub struct Drain {
     pub since: Time,
     /// The stop signal that will follow.
@@ -121,10 +124,14 @@ impl Drain {
     }
 
     /// Names what has held the drain so long.
-    pub fn on_ceiling(&self, policy: &Policy, actions: &mut Actions) -> DrainEnd {
+    pub fn on_ceiling(&self, now: Time, policy: &Policy, actions: &mut Actions) -> DrainEnd {
+        // A timeout no longer than the quiet time is reached with no traffic at all.
+        let saw_none = matches!(&self.traffic, Some(Traffic::Seen { quiet_for, in_flight })
+            if in_flight.is_empty() && quiet_for.saturating_add(LONGEST_PERIOD) >= now.saturating_sub(self.since));
         if let Some(obstacle) = self
             .traffic
             .as_ref()
+            .filter(|_| !saw_none)
             .and_then(|traffic| obstacle(traffic, policy))
         {
             actions.warn(format!(

@@ -228,7 +228,7 @@ impl<'a> Shutdown<'a> {
                 drain.reconsider(DrainEnd::Delay, hook_runs, &mut self.actions)
             }
             (Stage::Drain(drain), Timer::DrainCeiling) => {
-                Some(drain.on_ceiling(self.policy, &mut self.actions))
+                Some(drain.on_ceiling(now, self.policy, &mut self.actions))
             }
             (Stage::Drain(drain), _) => {
                 drain.reconsider(DrainEnd::Quiet, hook_runs, &mut self.actions)

@@ -1,7 +1,7 @@
 //! The exit code and the verdict, from how each process ended.
 
 use super::classify::{Member, Role};
-use super::outcome::{Outcome, Record, Verdict};
+use super::outcome::{DrainEnd, Outcome, Record, Verdict};
 use super::protocol::Ending;
 use super::wording::Names;
 use super::{Leftovers, Policy, Scope};
@@ -16,6 +16,7 @@ const MOST_FAILURES: usize = 16;
 #[derive(Default)]
 pub struct Judge {
     command: Option<Ending>,
+    command_ended_in_stop: bool,
     /// The signals that drainit has sent to stop processes.
     pub sent: SignalSet,
     /// In the order in which they came.
@@ -48,6 +49,7 @@ impl Judge {
     }
 
     pub fn command_ended(&mut self, ending: Ending, is_requested: bool, policy: &Policy) {
+        self.command_ended_in_stop = self.sent != SignalSet::EMPTY;
         // A Job answers for all its work. A server that is asked to stop does not, for old orphans.
         if policy.leftovers == Leftovers::Wait && !is_requested {
             self.command = Some(ending);
@@ -109,7 +111,8 @@ impl Judge {
             None => own_code,
         };
         outcome.exit_code = policy.exit_code(code);
-        let is_dead = |member: &&&Member| self.died_of_signal(member);
+        let command_was_signalled = members.iter().any(|it| it.is_command && it.is_signalled());
+        let is_dead = |member: &&&Member| self.died_of_signal(member, command_was_signalled);
         outcome.died_of_signal = members
             .iter()
             .filter(is_dead)
@@ -119,6 +122,7 @@ impl Judge {
             .or(self.command.as_ref())
             .filter(|it| !self.is_clean(it.status.code()));
         let sets_code = culprit.filter(|it| it.status.code() == code && outcome.exit_code != 0);
+        let ran_out = matches!(outcome.drain, Some((_, DrainEnd::Timeout)));
         let told = |ending: &Ending| {
             let name = members
                 .iter()
@@ -144,7 +148,7 @@ impl Judge {
             (None, None) => match members
                 .iter()
                 .filter(is_dead)
-                .find_map(|it| abrupt_end(it, policy))
+                .find_map(|it| abrupt_end(it, ran_out, policy))
             {
                 Some(finding) if is_requested => (Verdict::Abrupt, Some(finding)),
                 Some(_) | None => (Verdict::Clean, None),
@@ -202,17 +206,17 @@ impl Judge {
 
     /// Masks alone do not tell: node catches the signal only to raise it again at once, and uvicorn
     /// raises it again after it has finished its requests.
-    fn died_of_signal(&self, member: &Member) -> bool {
+    fn died_of_signal(&self, member: &Member, command_was_signalled: bool) -> bool {
         let Some(delivery) = member.memory.delivery else {
             return false;
         };
         let death = Status::Killed(delivery.signal);
         let has_no_handler = delivery.reaction == Reaction::Dies;
         // Where a wrapper has reaped it, the command's status is the nearest thing to its own.
-        let is_passed_on = self
-            .command
-            .as_ref()
-            .is_some_and(|it| it.status == Status::Exited(death.code()));
+        let is_passed_on = self.command.as_ref().is_some_and(|it| {
+            it.status == Status::Exited(death.code())
+                || (it.status == death && !command_was_signalled)
+        });
         match member.memory.end {
             Some(status) => status == death && (has_no_handler || !member.memory.has_survived),
             None => (has_no_handler || is_passed_on) && !member.memory.has_survived,
@@ -247,7 +251,6 @@ impl Judge {
             .as_ref()
             .filter(|_| !members.iter().any(|it| it.is_command))
         {
-            let was_signalled = members.is_empty();
             records.insert(
                 0,
                 Record {
@@ -256,7 +259,7 @@ impl Judge {
                     role: "command",
                     signals: signal
                         .into_iter()
-                        .filter(|&signal| was_signalled && self.sent.contains(signal))
+                        .filter(|_| members.is_empty() && self.command_ended_in_stop)
                         .collect(),
                     end: Some(command.status),
                 },
@@ -267,7 +270,7 @@ impl Judge {
 }
 
 /// What was lost when `member` died of the stop signal, and the cure.
-fn abrupt_end(member: &Member, policy: &Policy) -> Option<String> {
+fn abrupt_end(member: &Member, drain_ran_out: bool, policy: &Policy) -> Option<String> {
     let (process, signal) = (&member.process, member.memory.delivery?.signal);
     if let Some(application) = &member.memory.killed_under {
         return Some(format!(
@@ -279,7 +282,12 @@ fn abrupt_end(member: &Member, policy: &Policy) -> Option<String> {
         (Some(_), _) => {
             "set --stop-signal to one that it handles, or let requests finish first with --drain-timeout"
         }
-        (None, Some(_)) => "raise --drain-timeout, or give it a handler that finishes its requests",
+        (None, Some(_)) if drain_ran_out => {
+            "raise --drain-timeout, or give it a handler that finishes its requests"
+        }
+        (None, Some(_)) => {
+            "check --drain-port, raise --drain-quiet, or give it a handler that finishes its requests"
+        }
         (None, None) => {
             "set --drain-timeout to let requests finish first, or give it a handler that finishes them"
         }

@@ -9,18 +9,34 @@ const LONGEST_LINE: usize = 4096;
 /// Go's limit on the bytes of size lines beyond 16 a chunk and twice the data.
 const MOST_OVERHEAD: usize = 16_384;
 
+const PIECE: usize = 16_384;
+
 const MALFORMED: &str = "the reply's chunked body is malformed";
 
 /// Reads to the end of the body, or to `limit` bytes of it.
 pub fn skip(input: &mut Buffered, framing: Framing, limit: usize) -> Result<(), String> {
     match framing {
-        Framing::Length(length) => input.take(at_most(length, limit)).map(drop),
+        Framing::Length(length) => discard(input, at_most(length, limit)),
         Framing::Chunked => skip_chunks(input, limit),
         Framing::UntilClosed => {
-            while input.pending().len() < limit && input.fill()? {}
+            let mut left = limit;
+            while input.pending().len() < left {
+                left = left.saturating_sub(input.take(input.pending().len())?.len());
+                if !input.fill()? {
+                    break;
+                }
+            }
             Ok(())
         }
     }
+}
+
+/// A piece at a time, so that a large body takes no more memory than a small one.
+fn discard(input: &mut Buffered, mut count: usize) -> Result<(), String> {
+    while count > 0 {
+        count = count.saturating_sub(input.take(count.min(PIECE))?.len());
+    }
+    Ok(())
 }
 
 fn skip_chunks(input: &mut Buffered, mut limit: usize) -> Result<(), String> {
@@ -38,7 +54,7 @@ fn skip_chunks(input: &mut Buffered, mut limit: usize) -> Result<(), String> {
         if size == 0 {
             return skip_trailers(input);
         }
-        input.take(size.min(limit))?;
+        discard(input, size.min(limit))?;
         limit = limit.saturating_sub(size);
         if limit == 0 {
             return Ok(());

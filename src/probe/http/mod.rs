@@ -27,6 +27,8 @@ pub enum Fetch {
     /// GET, and the start of the body, as the kubelet does.
     #[default]
     Body,
+    /// GET, and all of the body, as a client does.
+    WholeBody,
     /// GET, with the verdict at the end of the headers.
     NoBody,
     /// HEAD.
@@ -90,7 +92,12 @@ impl<'a> Check<'a> {
         if !self.client.statuses.pass(head.status) {
             return Ok(Outcome::BadStatus(status.into()));
         }
-        body::skip(input, head.framing, BODY_LIMIT)
+        let limit = if self.client.fetch == Fetch::WholeBody {
+            usize::MAX
+        } else {
+            BODY_LIMIT
+        };
+        body::skip(input, head.framing, limit)
             .map_err(|cause| format!("{status}, but its body did not arrive: {cause}"))?;
         Ok(Outcome::Passed)
     }

@@ -6,15 +6,27 @@ use nix::errno::Errno;
 use nix::sys::stat::stat;
 
 use crate::process::Pid;
+use crate::sys::other_user::as_owner_if_denied;
 use crate::sys::procfs::{self, each_number};
 use crate::text::decimal;
 use crate::traffic::record::Inodes;
 
-/// The descriptors of a process cannot be read, as another user's cannot.
+/// The descriptors of a process cannot be read, as those of a server that has dropped root cannot.
 pub struct Hidden;
 
 /// Adds the sockets that `pid` has open to `sockets`, for as long as `goes_on` answers true.
 pub fn held_by(pid: Pid, sockets: &mut Inodes, goes_on: &dyn Fn() -> bool) -> Result<(), Hidden> {
+    let mut add = || add_sockets(pid, sockets, goes_on).or(Err(Errno::EACCES));
+    as_owner_if_denied(pid.raw(), &mut add).or_else(|errno| {
+        if errno == Errno::ENOENT {
+            Ok(())
+        } else {
+            Err(Hidden)
+        }
+    })
+}
+
+fn add_sockets(pid: Pid, sockets: &mut Inodes, goes_on: &dyn Fn() -> bool) -> Result<(), Hidden> {
     let mut result = Ok(());
     // Once the main thread has exited, only another thread shows the descriptors.
     let listed = each_number(&format!("/proc/{pid}/task"), &mut |_, thread| {

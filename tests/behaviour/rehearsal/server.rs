@@ -97,7 +97,7 @@ fn serve(is: &dyn Fn(&str) -> bool) -> i32 {
     (is("fails-on-term") && SIGNAL.load(SeqCst) == TERM).into()
 }
 
-/// The path is how many milliseconds the answer takes.
+/// The path is how many milliseconds the answer takes. With `/download` after it, most of it comes at once.
 fn answer(mut stream: TcpStream) {
     let mut request = [0; 4096];
     let length = stream.read(&mut request).unwrap_or(0);
@@ -106,6 +106,15 @@ fn answer(mut stream: TcpStream) {
         .split([' ', '/'])
         .nth(2)
         .and_then(|path| path.parse().ok());
+    if request.contains("/download") {
+        let start = format!(
+            "HTTP/1.1 200 OK\r\nContent-Length: 50001\r\n\r\n{}",
+            "x".repeat(50_000)
+        );
+        let _ = stream.write_all(start.as_bytes());
+        sleep(Duration::from_millis(millis.unwrap()));
+        return drop(stream.write_all(b"x"));
+    }
     sleep(Duration::from_millis(millis.unwrap_or(0)));
     let status = millis.map_or("404 Not Found", |_| "200 OK");
     let _ = stream.write_all(format!("HTTP/1.1 {status}\r\nContent-Length: 0\r\n\r\n").as_bytes());

@@ -108,3 +108,15 @@ fn at_the_ceiling_it_names_what_held_it() {
         );
     }
 }
+
+#[test]
+fn a_timeout_below_the_quiet_time_blames_no_traffic_that_was_not_there() {
+    let policy = Policy {
+        drain_quiet: secs(30),
+        ..following(0)
+    };
+    assert_eq!(
+        drain(&policy, |now| quiet_since(0, now)),
+        (20_000, DrainEnd::Timeout, vec![])
+    );
+}

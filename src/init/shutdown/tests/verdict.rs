@@ -165,3 +165,13 @@ fn a_server_that_is_busy_after_taking_the_signal_did_not_die_of_it() {
     world.signal(TERM);
     assert_eq!(world.outcome().verdict, Verdict::Clean);
 }
+
+#[test]
+fn a_relay_that_raises_its_childs_signal_shows_how_that_ended() {
+    let policy = in_scope(Scope::App);
+    let mut world = World::new(&policy, Survives);
+    world.process(COMMAND).running("timeout 99 server").ends = Some((ms(2), Status::Killed(TERM)));
+    world.child(3, Reraises(1)).has_request = true;
+    world.signal(TERM);
+    assert_eq!(world.outcome().verdict, Verdict::Abrupt);
+}
