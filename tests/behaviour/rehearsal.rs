@@ -345,3 +345,16 @@ fn children_of(pid: i32) -> Vec<i32> {
         .map(|child| child.parse().unwrap())
         .collect()
 }
+
+#[test]
+fn a_download_that_is_cut_near_its_end_counts() {
+    let (code, output) = rehearse(
+        "--rehearse http://:8080/400/download --drain-delay 100ms",
+        "",
+    );
+    assert_eq!(code, 1);
+    assert!(
+        output.contains(" cut") && !output.contains(" 0 cut"),
+        "{output}"
+    );
+}

@@ -88,7 +88,7 @@ fn a_target_that_is_up_leaves_no_line_and_no_process() {
 fn at_the_timeout_it_exits_125_with_the_cause_in_the_termination_log_too() {
     let closed = Closed::new();
     let options = format!(
-        "--wait-for {} --wait-timeout 200ms --termination-log why --report report",
+        "--wait-for {} --wait-timeout 2s --termination-log why --report report",
         closed.target()
     );
     let mut container = drainit(&options, "touch started")
@@ -101,7 +101,7 @@ fn at_the_timeout_it_exits_125_with_the_cause_in_the_termination_log_too() {
     for text in [container.output(), container.read("why")] {
         assert_contains(
             &text,
-            &format!("--wait-for gave up after 0.2s: {}", closed.target()),
+            &format!("--wait-for gave up after 2s: {}", closed.target()),
         );
         assert_contains(&text, "refused");
     }
