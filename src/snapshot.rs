@@ -41,6 +41,9 @@ pub struct Process {
 /// How much a look reads about each process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Depth {
+    /// For the look that delays this signal: as `Plain`, but what a process waits for is only read
+    /// where its masks say that it would die of the signal.
+    First(Signal),
     /// Masks cover the signals up to 31, and none is pending.
     Plain,
     /// Whole masks, pending signals and [`Process::naps`].

@@ -47,7 +47,8 @@ struct Driver<'a, 'b> {
     /// Orphans go to another init, so the rest of the command's group has to be looked for.
     has_strays: bool,
     had_hook: bool,
-    has_checked_permission: bool,
+    /// Those of the first look, until drainit has asked whether it may signal them.
+    unchecked: Option<Vec<Pid>>,
     watch: Option<Watch>,
     held_pipes: Vec<(PipeId, OwnedFd)>,
 }
@@ -77,7 +78,7 @@ pub fn supervise(
         command_is_reaped: false,
         has_strays,
         had_hook: false,
-        has_checked_permission: false,
+        unchecked: None,
         watch: None,
         held_pipes: Vec::new(),
     };
@@ -98,6 +99,10 @@ impl Driver<'_, '_> {
     /// Reaps, and then waits for one signal or timer. It reaps in every turn because the kernel
     /// hands out the lowest signal first, so that a stream of TERMs would hide every SIGCHLD.
     fn turn(&mut self) -> Flow {
+        if let Some(pids) = &mut self.unchecked {
+            self.sender
+                .check_permission(std::mem::take(pids).into_iter());
+        }
         let has_more_zombies = self.reap()?;
         let timeout = match self.machine.next_alarm() {
             Some(alarm) if alarm.at <= self.started.elapsed() => {
@@ -342,10 +347,9 @@ impl Driver<'_, '_> {
         let began = clock::cpu_time();
         let family = self.family();
         let snapshot = family.look(depth);
-        if purpose == Purpose::Stop && !std::mem::replace(&mut self.has_checked_permission, true) {
+        if purpose == Purpose::Stop && self.unchecked.is_none() {
             let processes = snapshot.iter().flat_map(|snapshot| &snapshot.processes);
-            self.sender
-                .check_permission(processes.map(|process| process.pid));
+            self.unchecked = Some(processes.map(|process| process.pid).collect());
         }
         let has_member = || children::any_in_group(self.command) || family.has_stray();
         Look {

@@ -10,7 +10,7 @@ use super::pipes::Descriptors;
 use super::procfs::{self, Stat, Status};
 use crate::process::Pid;
 use crate::signal::SignalSet;
-use crate::snapshot::{Depth, Masks, Process, Snapshot, State};
+use crate::snapshot::{Depth, Masks, Process, Reaction, Snapshot, State};
 
 /// One second.
 const YOUTH_TICKS: u64 = 100;
@@ -40,7 +40,7 @@ impl Family {
         let mut descriptors = Descriptors::default();
         let mut processes: Vec<Process> = Vec::new();
         for stat in members.iter().filter(|stat| !stat.ended) {
-            let Some(mut process) = describe(stat, depth, processes.len(), &mut descriptors) else {
+            let Some(mut process) = describe(stat, depth, &processes, &mut descriptors) else {
                 continue;
             };
             process.parent =
@@ -178,9 +178,10 @@ fn own_children(own_pid: i32) -> Option<Vec<Pid>> {
 fn describe(
     stat: &Stat,
     depth: Depth,
-    index: usize,
+    earlier: &[Process],
     descriptors: &mut Descriptors,
 ) -> Option<Process> {
+    let index = earlier.len();
     // Once the main thread has exited, only another thread shows descriptors and arguments.
     let other_thread = stat
         .state
@@ -193,8 +194,12 @@ fn describe(
         started: is_shown.then_some(stat.started),
         group: Pid::new(stat.group),
         name: stat.name.clone(),
-        command_line: procfs::read_start(&thread.pid, "cmdline", COMMAND_LINE_BYTES)
-            .unwrap_or_default(),
+        command_line: match inherited_from(stat, earlier) {
+            Some(parent) => parent.command_line.clone(),
+            None => {
+                procfs::read_start(&thread.pid, "cmdline", COMMAND_LINE_BYTES).unwrap_or_default()
+            }
+        },
         state: thread.state.unwrap_or(State::Running),
         masks: is_shown.then_some(thread.masks),
         has_execed: stat.has_execed,
@@ -205,10 +210,14 @@ fn describe(
     {
         (process.masks, process.naps) = (Some(status.masks()), status.naps());
     }
+    let needs_wait = match depth {
+        Depth::First(signal) => process.reaction(signal) == Reaction::Dies,
+        Depth::Plain | Depth::Deep => true,
+    };
     // Whoever may see the descriptors may also see what the thread waits for.
     let seen = as_owner_if_denied(thread.pid, &mut || {
         process.has_socket = descriptors.add(index, thread.pid)?;
-        if process.is_asleep() {
+        if process.is_asleep() && needs_wait {
             process.state = State::Sleeping(procfs::wait_of(thread.pid));
         }
         Ok(())
@@ -218,6 +227,17 @@ fn describe(
         process.has_socket = true;
     }
     Some(process)
+}
+
+/// The parent whose program a fork still runs. That saves reading the arguments of every worker.
+fn inherited_from<'a>(stat: &Stat, earlier: &'a [Process]) -> Option<&'a Process> {
+    let parent = earlier
+        .binary_search_by_key(&stat.parent, |it| it.pid.raw())
+        .ok()?;
+    // A parent that has become another program since has another name.
+    earlier
+        .get(parent)
+        .filter(|parent| !stat.has_execed && parent.name == stat.name)
 }
 
 fn live_thread(pid: i32) -> Option<Stat> {

@@ -95,9 +95,15 @@ impl Descriptors {
         if is_own(&[0]) || (is_alone && first.fd > 1) {
             return None;
         }
-        let mut ends: Vec<PipeEnd> = (holders.iter().filter(|one| one.process != OWN))
-            .filter_map(|one| one.end())
-            .collect();
+        let mut ends: Vec<PipeEnd> = Vec::new();
+        for one in holders.iter().filter(|one| one.process != OWN) {
+            // A further copy says nothing new about a process that has it on a standard descriptor.
+            let is_known = one.fd > 2
+                && ends
+                    .last()
+                    .is_some_and(|end| end.process == one.process && end.fd <= 2);
+            ends.extend((!is_known).then(|| one.end()).flatten());
+        }
         let is_own_output = is_own(&[1, 2]);
         if !is_own_output && ends.iter().all(|end| end.writes) {
             // The stages of a pipeline are siblings, so a hidden one may be this writer's reader.

@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 use std::os::fd::{AsRawFd, OwnedFd};
 
 use nix::errno::Errno;
-use nix::fcntl::{OFlag, open};
+use nix::fcntl::{AT_FDCWD, OFlag, openat};
 use nix::sys::stat::Mode;
 
 use crate::process::Pid;
@@ -20,12 +20,7 @@ pub fn read(process: &dyn Display, file: &str) -> Option<Vec<u8>> {
 /// Like [`read`], but it stops once it has `enough` bytes.
 pub fn read_start(process: &dyn Display, file: &str, enough: usize) -> Option<Vec<u8>> {
     let path = format!("/proc/{process}/{file}");
-    let fd = open(
-        path.as_str(),
-        OFlag::O_RDONLY | OFlag::O_CLOEXEC,
-        Mode::empty(),
-    )
-    .ok()?;
+    let fd = open(&path).ok()?;
     let mut contents = Vec::new();
     let mut buffer = [0; 2048];
     loop {
@@ -37,11 +32,20 @@ pub fn read_start(process: &dyn Display, file: &str, enough: usize) -> Option<Ve
     }
 }
 
+/// musl's `open` would make a second call for close-on-exec, which `openat` does not.
+fn open(path: &str) -> nix::Result<OwnedFd> {
+    openat(
+        AT_FDCWD,
+        path,
+        OFlag::O_RDONLY | OFlag::O_CLOEXEC,
+        Mode::empty(),
+    )
+}
+
 /// Shows `visit` each entry of a folder that is named by a number, for as long as it answers true.
 /// `read_dir` would start libc's allocator, which costs more than the listing.
 pub fn each_number(path: &str, visit: &mut dyn FnMut(&OwnedFd, u32) -> bool) -> nix::Result<()> {
-    let flags = OFlag::O_RDONLY | OFlag::O_DIRECTORY | OFlag::O_CLOEXEC;
-    let folder = open(path, flags, Mode::empty())?;
+    let folder = open(path)?;
     let mut buffer = [0u8; 2048];
     loop {
         let (fd, room) = (folder.as_raw_fd(), buffer.len());

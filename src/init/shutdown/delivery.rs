@@ -3,7 +3,7 @@
 use super::classify::{Kind, Member, Role};
 use super::ledger::Ledger;
 use super::memory::Delivery;
-use super::protocol::{Action, Reason, Target, Timer};
+use super::protocol::{Action, Reason, Target};
 use super::readers::Readers;
 use super::round::{REACTION, Round};
 use super::{Scope, Time};
@@ -201,6 +201,6 @@ fn deliver_to(ledger: &mut Ledger, index: usize, to_group: bool, round: &mut Rou
         memory.may_have_left_group = is_with_group && !member.is_command;
     }
     if memory.may_have_left_group {
-        round.alarm.ring_by(round.now, Timer::Poll);
+        round.look_soon();
     }
 }

@@ -118,10 +118,12 @@ impl Stop {
         let is_deep = self.signal.is_beyond_stat()
             || self.chooser.traps.needs_deep_look(tree)
             || tree.members.iter().any(Member::may_drop_request);
-        Action::Look(
-            Purpose::Stop,
-            if is_deep { Depth::Deep } else { Depth::Plain },
-        )
+        let depth = match (is_deep, self.ledger.has_looked) {
+            (true, _) => Depth::Deep,
+            (false, true) => Depth::Plain,
+            (false, false) => Depth::First(self.signal),
+        };
+        Action::Look(Purpose::Stop, depth)
     }
 
     /// Brings the next look forward, as far as its cost allows.
