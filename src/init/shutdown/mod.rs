@@ -128,7 +128,7 @@ impl<'a> Shutdown<'a> {
         match &self.stage {
             Stage::Run => None,
             Stage::Drain(drain) => drain.next_alarm(self.policy),
-            Stage::Stop(stop) => Some(stop.alarm),
+            Stage::Stop(stop) => Some(stop.next_alarm()),
             Stage::Kill(_, kill) => Some(kill.next_alarm()),
         }
     }
@@ -240,9 +240,9 @@ impl<'a> Shutdown<'a> {
                 return self.exit(now);
             }
             (Stage::Stop(stop) | Stage::Kill(stop, _), _) => {
-                let look = stop.look();
+                let action = stop.on_timer(timer);
                 self.warn_of_kill();
-                return self.actions.push(look);
+                return self.actions.push(action);
             }
         };
         self.end_drain_if(now, end);

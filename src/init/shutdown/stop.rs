@@ -65,7 +65,9 @@ pub struct Stop {
     pub signal: Signal,
     /// It began because the command ended, and not on a request.
     pub is_for_leftovers: bool,
-    pub alarm: Alarm,
+    alarm: Alarm,
+    /// When to warn of a slow stop from the last look, because another would cost too much.
+    warns_unseen_at: Option<Time>,
     /// A further stop request, waiting for the look that shows who is left.
     repeat: Option<Signal>,
     pub ledger: Ledger,
@@ -109,8 +111,25 @@ impl Stop {
             has_begun: false,
             unreachable_since: None,
             has_warned: false,
+            warns_unseen_at: None,
             last_look: (now, Duration::ZERO),
         }
+    }
+
+    pub fn next_alarm(&self) -> Alarm {
+        let mut alarm = self.alarm;
+        if let Some(at) = self.warns_unseen_at {
+            alarm.ring_by(at, Timer::SlowStop);
+        }
+        alarm
+    }
+
+    pub fn on_timer(&mut self, timer: Timer) -> Action {
+        if timer == Timer::SlowStop && self.warns_unseen_at.take().is_some() {
+            self.has_warned = true;
+            return self.list_connections();
+        }
+        self.look()
     }
 
     pub fn look(&self) -> Action {
@@ -362,12 +381,16 @@ impl Stop {
 
     fn ask_about_slowness(&mut self, context: Context<'_>, round: &mut Round<'_>) {
         let due = self.slow_at(context.requested);
+        self.warns_unseen_at = None;
         if self.has_warned {
             return;
         }
         if due <= context.now {
             self.has_warned = true;
             round.actions.push(self.list_connections());
+        } else if self.rest_end(Rest::HasWork, Duration::ZERO) > context.now.saturating_add(SETTLE)
+        {
+            self.warns_unseen_at = Some(due);
         } else {
             round.alarm.ring_by(due, Timer::SlowStop);
         }
@@ -391,7 +414,8 @@ impl Stop {
         scope: Scope,
         actions: &mut Actions,
     ) {
-        let members = self.ledger.tree.members.iter().collect();
+        let members = self.ledger.tree.members.iter();
+        let members = members.filter(|it| it.memory.end.is_none()).collect();
         actions.warn(format!(
             "still waiting {} after {} for {}",
             Seconds(self.slow_at(requested).saturating_sub(self.since)),

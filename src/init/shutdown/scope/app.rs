@@ -125,7 +125,7 @@ fn turns(tree: &Tree, ways: &[Way], round: &mut Round<'_>) -> Vec<Option<Reason>
         .max_by_key(|member| member.memory.rank);
     // A slow application must not cost the others their signal.
     let patience = round.grace_end.unwrap_or(round.policy.leftover_timeout);
-    let has_waited = round.has_passed(round.wait_end(round.since, patience));
+    let patience_end = round.wait_end(round.since, patience);
 
     // `None` for one that has nobody in the queue at or below it.
     let mut is_up: Vec<Option<bool>> = vec![None; tree.members.len()];
@@ -146,6 +146,9 @@ fn turns(tree: &Tree, ways: &[Way], round: &mut Round<'_>) -> Vec<Option<Reason>
                 .for_each(|slot| *slot = joined.max(*slot));
         }
     }
+    // Only somebody who waits is worth a look at that time.
+    let has_waited = patience_end <= round.now
+        || (is_up.contains(&Some(false)) && round.has_passed(patience_end));
     let reason = |is_up: Option<bool>| match is_up {
         _ if has_waited => Some(Reason::WaitedLongEnough),
         Some(false) => None,

@@ -202,7 +202,7 @@ fn a_shell_and_job_that_both_ignore_the_signal_do_not_wait_for_each_other() {
     world.pass(60_000);
     assert_eq!(
         (world.got(COMMAND), world.got(3)),
-        (vec![], vec![(4_000, TERM)])
+        (vec![], vec![(4_001, TERM)])
     );
 }
 
@@ -361,4 +361,20 @@ fn a_script_has_its_signal_before_its_step_dies() {
         .map(|it| (it.at.as_millis(), it.pid))
         .collect();
     assert_eq!(order, [(0, COMMAND), (0, 3), (3, 4)]);
+}
+
+#[test]
+fn the_warning_about_a_slow_stop_is_not_worth_a_costly_look() {
+    for policy in every_scope() {
+        let mut world = World::new(&policy, Survives);
+        world.look_cost = ms(100);
+        world.signal(TERM);
+        world.pass(9_000);
+        assert_one_warning(&world, &["still waiting 5s after SIGTERM for p2"]);
+        let looks = world
+            .actions
+            .iter()
+            .filter(|(_, action)| matches!(action, Action::Look(..)));
+        assert_eq!(looks.count(), 1);
+    }
 }
