@@ -1,8 +1,8 @@
 //! The rule that turns socket records into [`Traffic`]. It does no I/O, and is told the time.
 //!
-//! One look is: [`Tally::settle`] if the tally asks for it, [`Tally::see_open`] and
-//! [`Tally::see_closed`] for each socket, then [`Tally::conclude`]. No record is kept, so memory
-//! does not grow with the traffic. Times count from the start of the watch.
+//! One look is [`Tally::see_open`] and [`Tally::see_closed`] for each socket, then [`Tally::conclude`].
+//! If the tally then asks for [`Tally::settle`], another look follows that. No record is kept, so
+//! memory does not grow with the traffic. Times count from the start of the watch.
 
 use std::mem::take;
 use std::time::Duration;

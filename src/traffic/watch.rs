@@ -51,18 +51,25 @@ impl Watch {
 
     /// Never blocks.
     pub fn look(&mut self) -> Traffic {
-        let Source {
-            ports,
-            listeners,
-            closed,
-        } = match &self.source {
+        let traffic = self.list();
+        // Only a fresh listing shows a lull. After a long period, any traffic would look like one.
+        let now = self.started.elapsed();
+        match &self.source {
+            Ok(source) if self.tally.needs_settling(now) => {
+                let answered = tables::marked_answered(true, &source.listeners, &|| true);
+                self.tally.settle(answered, now);
+                self.list()
+            }
+            Ok(_) | Err(_) => traffic,
+        }
+    }
+
+    fn list(&mut self) -> Traffic {
+        let Source { ports, closed, .. } = match &self.source {
             Ok(source) => source,
             Err(traffic) => return traffic.clone(),
         };
-        let (tally, began) = (&mut self.tally, self.started.elapsed());
-        if tally.needs_settling(began) {
-            tally.settle(tables::marked_answered(true, listeners, &|| true), began);
-        }
+        let tally = &mut self.tally;
         let (now, cpu_before) = (self.started.elapsed(), cpu_time());
         let listed = sockets::connections(&mut |record| {
             if ports.contains(&record.local.port()) {
