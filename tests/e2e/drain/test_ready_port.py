@@ -20,7 +20,7 @@ def memory_kib(pid):
 
 
 def responder_of(init):
-    for stat in Path("/proc").glob("[0-9]*/stat"):
+    for stat in (process / "stat" for process in Path("/proc").glob("[0-9]*")):
         with contextlib.suppress(OSError):
             if re.search(rf"\(drainit-ready\) \w {init} ", stat.read_text(errors="replace")):
                 return int(stat.parent.name)

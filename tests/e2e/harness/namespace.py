@@ -50,7 +50,7 @@ class PidNamespace:
 
         def child() -> int | None:
             assert self.running(), f"PID 1 has ended:\n{self.output()}"
-            for stat in Path("/proc").glob("[0-9]*/stat"):
+            for stat in (process / "stat" for process in Path("/proc").glob("[0-9]*")):
                 with contextlib.suppress(OSError):
                     if int(stat.read_bytes().rpartition(b")")[2].split()[1]) == self._unshare.pid:
                         return int(stat.parent.name)
