@@ -349,7 +349,7 @@ fn children_of(pid: i32) -> Vec<i32> {
 #[test]
 fn a_download_that_is_cut_near_its_end_counts() {
     let (code, output) = rehearse(
-        "--rehearse http://:8080/400/download --drain-delay 100ms",
+        "--rehearse http://:8080/1500/download --drain-delay 100ms",
         "",
     );
     assert_eq!(code, 1);

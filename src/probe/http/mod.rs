@@ -66,7 +66,7 @@ impl<'a> Check<'a> {
         stream.send(&request::encode(&self.target, self.host, self.client))?;
         let input = &mut Buffered::new(stream);
         let mut head = head::read(input)?;
-        if self.client.fetch != Fetch::Body {
+        if matches!(self.client.fetch, Fetch::NoBody | Fetch::Head) {
             head.framing = Framing::Length(0);
         }
 
