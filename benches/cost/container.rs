@@ -153,16 +153,18 @@ impl Container {
     }
 
     /// Waits until just `count` processes are left, zombies included, and all are asleep.
+    ///
+    /// It looks from outside. Reading the container's own `/proc` would fill the kernel's cache of
+    /// that, and make drainit's first look cheaper than it is in a real container.
     pub fn settle(&self, count: usize) -> Result<()> {
         let deadline = Instant::now() + PATIENCE;
         while Instant::now() < deadline {
+            let mut family = vec![self.process()];
             let mut asleep = Vec::new();
-            for entry in fs::read_dir(format!("/proc/{}/root/proc", self.pid))? {
-                let entry = entry?;
-                if entry.file_name().to_string_lossy().parse::<u32>().is_ok() {
-                    let stat = fs::read_to_string(entry.path().join("stat"));
-                    asleep.push(stat.is_ok_and(|stat| stat.contains(") S ")));
-                }
+            while let Some(process) = family.pop() {
+                let stat = fs::read_to_string(process.path("stat"));
+                asleep.push(stat.is_ok_and(|stat| stat.contains(") S ")));
+                family.extend(process.children().unwrap_or_default());
             }
             if asleep == vec![true; count] {
                 return Ok(());

@@ -34,6 +34,12 @@ impl Process {
         self.figure("status", "voluntary_ctxt_switches")
     }
 
+    pub fn children(self) -> Result<Vec<Self>> {
+        let ids = fs::read_to_string(self.path(&format!("task/{}/children", self.0)))?;
+        let child = |id: &str| Ok(Self(Pid::from_raw(id.parse()?)));
+        ids.split_whitespace().map(child).collect()
+    }
+
     pub fn descriptors(self) -> Result<usize> {
         Ok(fs::read_dir(self.path("fd"))?.count())
     }
@@ -54,9 +60,7 @@ impl Process {
     pub fn memory_with_helpers(self) -> Result<f64> {
         let program = fs::read_link(self.path("exe"))?;
         let mut total = self.figure("smaps_rollup", "Pss_Anon")?;
-        let children = fs::read_to_string(self.path(&format!("task/{}/children", self.0)))?;
-        for child in children.split_whitespace() {
-            let child = Self(Pid::from_raw(child.parse()?));
+        for child in self.children()? {
             if fs::read_link(child.path("exe")).is_ok_and(|its| its == program) {
                 total += child.memory_with_helpers()?;
             }

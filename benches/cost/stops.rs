@@ -42,6 +42,21 @@ pub fn first_signal(programs: &Programs, tables: &mut Tables) -> Result<()> {
     let measure = "TERM to the first signal, with 10 processes";
     tables.beside(measure, Unit::Seconds, times[0], ("`tini -g`", times[1]));
 
+    let [times] = medians(&[false, true], 300, |&are_workers| {
+        let mut workload;
+        if are_workers {
+            workload = Workload::start(programs, "drainit", &[])?;
+            workload.open_socket()?;
+            workload.make(9, Offspring::Idle)?;
+        } else {
+            let jobs = r#"for _ in 1 2 3 4 5 6 7 8 9; do sleep inf & done; exec "$@""#;
+            workload = Workload::behind_script(programs, &[], jobs, 10)?;
+        }
+        Ok([workload.forward(SIGTERM)?])
+    })?;
+    tables.alone("The same if each has a socket", Unit::Seconds, times[1]);
+    tables.alone("The same with 10 programs", Unit::Seconds, times[0]);
+
     let [times] = medians(&[1500, 150], 9, |&count| {
         time("drainit", &[], count, Offspring::Stage)
     })?;
@@ -67,7 +82,7 @@ pub fn scope_app(programs: &Programs, tables: &mut Tables) -> Result<()> {
     ];
     let [times] = medians(&shapes, 51, |(_, script)| {
         let mut workload = match script {
-            Some(script) => Workload::behind_script(programs, SCOPE_APP, script)?,
+            Some(script) => Workload::behind_script(programs, SCOPE_APP, script, 2)?,
             None => Workload::start(programs, "drainit", SCOPE_APP)?,
         };
         Ok([workload.forward(SIGTERM)?])

@@ -123,6 +123,8 @@ int main(int argc, char **argv) {
       return 0;
     } else if (order.kind == 'l') {
       listener = start_listening(sockets, order.number);
+    } else if (order.kind == 'c') {
+      check(socket(AF_INET, SOCK_STREAM, 0) >= 0);
     } else {
       while (order.number--) {
         if (order.kind == 'o') make_orphan();

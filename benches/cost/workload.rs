@@ -40,11 +40,17 @@ impl Workload {
         Self::settled(&programs.under(init, options, &["serve"]), 2)
     }
 
-    /// Under drainit and a shell, whose script runs it as `"$@"`.
-    pub fn behind_script(programs: &Programs, options: &[&str], script: &str) -> Result<Self> {
+    /// Under drainit and a shell, whose script runs it as `"$@"`. It will be one of `processes`.
+    pub fn behind_script(
+        programs: &Programs,
+        options: &[&str],
+        script: &str,
+        processes: usize,
+    ) -> Result<Self> {
         let workload = programs.path("workload");
         let shell = ["--", "dash", "-c", script, "script", &workload, "serve"];
-        Self::settled(&programs.command("drainit", &[options, &shell].concat()), 3)
+        let command = programs.command("drainit", &[options, &shell].concat());
+        Self::settled(&command, 1 + processes)
     }
 
     fn settled(command: &[String], processes: usize) -> Result<Self> {
@@ -91,6 +97,11 @@ impl Workload {
         let mut stdin = self.init.stdin.as_ref().ok_or("stdin is closed")?;
         stdin.write_all(&order)?;
         self.reply().map(drop)
+    }
+
+    /// Gives it a socket that does not listen, as a queue worker has.
+    pub fn open_socket(&mut self) -> Result<()> {
+        self.order(b'c', 0)
     }
 
     pub fn listen(&mut self) -> Result<()> {
