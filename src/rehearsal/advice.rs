@@ -76,11 +76,8 @@ impl Run<'_> {
         if self.tally.failed() > 0 {
             self.lost_requests(say);
         }
-        // In its last 2 s drainit signals everybody, which it never does without `--grace`.
-        let needed_deadline =
-            self.plan.assumes_grace && self.took().saturating_add(Policy::RESERVE) >= self.grace();
         let fault = match (self.outcome.verdict, &self.plan.subject) {
-            (verdict, _) if verdict == Verdict::Killed || needed_deadline => {
+            (verdict, _) if verdict == Verdict::Killed || self.outcome.needed_last_resort => {
                 return say(format_args!(
                     "the stop needs more than the grace period, or the application ignores the signal; \
                      raise the runtime's grace period, and use --grace {}s",
@@ -372,7 +369,7 @@ mod tests {
     }
 
     #[test]
-    fn an_assumed_grace_period_warns_of_dockers_and_must_not_be_what_ends_the_stop() {
+    fn an_assumed_grace_period_warns_of_dockers() {
         let mut case = Case::new();
         let warns = |case: &Case| {
             let mut lines = String::new();
@@ -383,10 +380,18 @@ mod tests {
         assert!(!warns(&case));
         case.outcome.stop = Some(seconds(2));
         assert!(warns(&case) && case.cures().is_empty());
-        case.outcome.stop = Some(seconds(19));
-        assert_eq!(case.cures(), ["--grace 60s"]);
         case.plan.assumes_grace = false;
         assert!(!warns(&case) && case.cures().is_empty());
+    }
+
+    #[test]
+    fn a_stop_that_needed_the_last_resort_fails() {
+        let mut case = Case::new();
+        case.outcome.needed_last_resort = true;
+        for assumes_grace in [false, true] {
+            case.plan.assumes_grace = assumes_grace;
+            assert_eq!(case.cures(), ["--grace 60s"]);
+        }
     }
 
     #[test]

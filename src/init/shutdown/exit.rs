@@ -51,6 +51,7 @@ impl Shutdown<'_> {
             signal: stop.map(|stop| stop.signal),
             drain: self.drained,
             stop: stop.map(|stop| now.saturating_sub(stop.since)),
+            needed_last_resort: stop.is_some_and(|stop| stop.ledger.needed_last_resort),
             more_processes,
             ..Outcome::default()
         };

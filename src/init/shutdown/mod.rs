@@ -168,10 +168,10 @@ impl<'a> Shutdown<'a> {
                 }
             }
             Event::Connections(connections) => match &mut self.stage {
-                Stage::Stop(stop) => stop.warn_of_slowness(
+                Stage::Stop(stop) => stop.tell_of_slowness(
                     &connections,
                     self.request.map(|(_, at)| at),
-                    self.policy.scope,
+                    self.policy,
                     &mut self.actions,
                 ),
                 Stage::Kill(_, kill) => kill.note_connections(connections),

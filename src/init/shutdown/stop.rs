@@ -407,21 +407,28 @@ impl Stop {
         )
     }
 
-    pub fn warn_of_slowness(
+    /// Work that takes the time that `--grace` gives it is no cause for a warning. The line is still
+    /// written, because the runtime may not be as patient.
+    pub fn tell_of_slowness(
         &self,
         connections: &[Connection],
         requested: Option<Time>,
-        scope: Scope,
+        policy: &Policy,
         actions: &mut Actions,
     ) {
         let members = self.ledger.tree.members.iter();
         let members = members.filter(|it| it.memory.end.is_none()).collect();
-        actions.warn(format!(
-            "still waiting {} after {} for {}",
+        let stragglers = self.stragglers(members, connections, policy.scope);
+        let line = format!(
+            "still waiting {} after {} for {stragglers}",
             Seconds(self.slow_at(requested).saturating_sub(self.since)),
             self.signal,
-            self.stragglers(members, connections, scope)
-        ));
+        );
+        if requested.and(policy.grace).is_some() && !stragglers.seem_stuck() {
+            actions.info(line);
+        } else {
+            actions.warn(line);
+        }
     }
 
     pub fn stragglers<'a>(

@@ -50,34 +50,55 @@ impl Display for Stragglers<'_> {
                 .get(index)
                 .map_or(Ok(()), |member| self.describe(f, member))
         })?;
+        f.write_str(self.cure().0)
+    }
+}
+
+impl Stragglers<'_> {
+    /// Whether it looks as if the stop will not end by itself.
+    pub fn seem_stuck(&self) -> bool {
+        self.cure().1
+    }
+
+    /// The likeliest cure, and whether it is likely to be needed.
+    fn cure(&self) -> (&'static str, bool) {
+        let members = self.members.as_deref().unwrap_or_default();
         let any = |test: &dyn Fn(&Member) -> bool| {
             members.iter().any(|it| !it.role.is_wrapper() && test(it))
         };
         // In scope `app`, a command that ignores the signal counts as a script.
         let is_deaf =
             |it: &&Member| it.ignores(self.signal) && it.role != Role::Subprocess && !it.is_shell();
-        let has_had_none = any(&|it| !it.is_signalled() && !it.is_held() && !it.is_newborn());
+        let has_had_none = |it: &Member| !it.is_signalled() && !it.is_held() && !it.is_newborn();
         let serves = |it: &Member| {
             (self.connections.iter()).any(|one| one.is_accepted && one.owner == Some(it.pid()))
         };
-        let is_behind_script = any(&|it| {
-            !it.is_signalled() && it.role == Role::Application && !it.is_held() && !it.is_newborn()
-        });
-        f.write_str(match self.scope {
-            _ if members.iter().any(is_deaf) => "; set --stop-signal to one that it handles",
-            Scope::Child if is_behind_script => "; --stop-scope app reaches an application behind a script",
-            _ if any(&|it| it.memory.doubt.is_some()) => "; if the script's trap does not forward the signal, make it exit",
-            _ if any(&serves) => "; a server must close its connections and streams when it is signalled",
-            Scope::App if has_had_none => {
-                "; that is no fault if it is still at work, but a launcher that catches the signal and only waits \
-                 needs --stop-scope group"
+        match self.scope {
+            _ if members.iter().any(is_deaf) => {
+                ("; set --stop-signal to one that it handles", true)
             }
-            Scope::App | Scope::Child | Scope::Group => "",
-        })
+            Scope::Child if any(&|it| has_had_none(it) && it.role == Role::Application) => (
+                "; --stop-scope app reaches an application behind a script",
+                true,
+            ),
+            _ if any(&|it| it.memory.doubt.is_some()) => (
+                "; if the script's trap does not forward the signal, make it exit",
+                false,
+            ),
+            _ if any(&serves) => (
+                "; a server must close its connections and streams when it is signalled",
+                // It may still be working on a request that it had when the signal came.
+                !any(&|it| it.memory.request.is_some()),
+            ),
+            Scope::App if any(&has_had_none) => (
+                "; that is no fault if it is still at work, but a launcher that catches the signal and only waits \
+                 needs --stop-scope group",
+                false,
+            ),
+            Scope::App | Scope::Child | Scope::Group => ("", false),
+        }
     }
-}
 
-impl Stragglers<'_> {
     fn describe(&self, f: &mut Formatter<'_>, member: &Member) -> fmt::Result {
         member.process.fmt(f)?;
         if member.ignores(self.signal) {

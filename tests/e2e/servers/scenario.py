@@ -35,8 +35,9 @@ def finish(server, after=0):
 
 
 def assert_clean(server):
-    """A right setup gets no warning. A stop that the test or a busy machine made slow may be called slow."""
+    """A right setup gets no warning. One without a grace period may be called slow, if it was."""
     report, warnings = server.report(), server.warnings()
-    if report["stop_seconds"] >= 5 or report["drain_seconds"] + report["stop_seconds"] >= 9:
+    was_slow = report["stop_seconds"] >= 5 or report["drain_seconds"] + report["stop_seconds"] >= 9
+    if was_slow and "DRAINIT_GRACE" not in server.variables:
         warnings = [warning for warning in warnings if not warning.startswith("still waiting")]
     assert (report["verdict"], warnings) == ("clean", [])

@@ -60,13 +60,27 @@ def test_the_server_gets_one_signal_and_its_time(stop, workload, program, script
     assert_clean(server)
 
 
-@pytest.mark.parametrize("grace", ["", f"{PATIENCE}s"], ids=["no grace", "grace"])
-def test_celery_finishes_a_task_of_over_5_seconds(stop, workload, grace):
+def test_celery_finishes_a_task_of_over_5_seconds(stop, workload):
     worker = workload(CeleryWorker)
-    assert stop(worker, "{}", work_seconds=6, env={"DRAINIT_GRACE": grace}) == 0
-    assert_clean(worker)
+    assert stop(worker, "{}", work_seconds=6, env={"DRAINIT_GRACE": f"{PATIENCE}s"}) == 0
     # Neither its connections to the broker nor its pool's processes are a fault.
-    assert all("no fault if it is still at work" in warning for warning in worker.warnings())
+    assert "drainit: still waiting" in worker.output()
+    assert (worker.report()["verdict"], worker.warnings()) == ("clean", [])
+
+
+def test_without_a_grace_period_no_timer_cuts_that_task(stop, workload):
+    worker = workload(CeleryWorker)
+    assert stop(worker, "{}", work_seconds=6) == 0
+    (warning,) = worker.warnings()
+    assert "no fault if it is still at work" in warning
+
+
+def test_a_task_that_the_last_resort_cuts_gets_a_warning(drainit, workload):
+    worker = workload(CeleryWorker)
+    worker.launch([drainit, "--"], "{}", SCOPE_APP | {"DRAINIT_GRACE": "4s"}).signal()
+    worker.container.wait()
+    assert not worker.work_survived()
+    assert "the deadline is near" in worker.warnings()[0] and "raise --grace" in worker.warnings()[0]
 
 
 def test_xvfb_run_keeps_the_display_until_the_server_has_ended(stop, workload):

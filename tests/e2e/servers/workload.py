@@ -57,6 +57,7 @@ class Workload(abc.ABC):
     def spawn(self, init, script=None, env=None):
         """Starts the server under `init`, and does not wait for it."""
         env = {"DRAINIT_REPORT": str(self.folder / "report.json"), **(env or {})}
+        self.variables = env
         # No core file from a shell that dies of QUIT.
         self.container = self.start("prlimit", "--core=0", *init, *self.command(script), env=env)
         return self.container

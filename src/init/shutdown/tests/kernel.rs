@@ -77,6 +77,8 @@ pub struct Model {
     /// Until then it is a shell's fork, and loses any signal.
     pub execs_at: Time,
     pub has_request: bool,
+    /// A connection on which no request waits, as an event stream is.
+    pub has_stream: bool,
     pub is_off_limits: bool,
     pub is_paused: bool,
     pub is_zombie: bool,
@@ -181,6 +183,7 @@ impl Kernel {
             starting_until: Time::ZERO,
             execs_at: Time::ZERO,
             has_request: false,
+            has_stream: false,
             is_off_limits: false,
             is_paused: false,
             is_zombie: false,
@@ -414,7 +417,7 @@ impl Model {
             naps: self.naps,
             has_execed,
             is_starting,
-            has_socket: self.has_request,
+            has_socket: self.has_request || self.has_stream,
             ..Process::hidden(pid(id))
         }
     }

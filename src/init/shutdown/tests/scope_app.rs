@@ -287,6 +287,8 @@ fn the_last_resort_reaches_everybody_but_relays_and_held_readers() {
             (world.got_once(3), world.got_once(4), world.deliveries.len()),
             (0, at, 2)
         );
+        assert_one_warning(&world, &["(pid 4)", "raise --grace", "--stop-scope group"]);
+        assert!(world.outcome().needed_last_resort);
     }
 }
 

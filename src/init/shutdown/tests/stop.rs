@@ -125,6 +125,42 @@ fn one_warning_names_who_holds_up_the_stop() {
 }
 
 #[test]
+fn work_within_the_grace_period_is_told_of_and_gets_no_warning() {
+    for policy in every_scope() {
+        let policy = with_grace(30, policy);
+        for has_request in [false, true] {
+            let mut world = World::new(&policy, Flushes(20_000, 0));
+            world.process(COMMAND).has_request = has_request;
+            world.child(3, Flushes(20_000, 0)).ends = Some((secs(19), Status::Exited(0)));
+            world.signal(TERM);
+            assert_eq!(world.finish(), (20_000, 0));
+            assert_eq!(world.warnings(), [""; 0]);
+            assert!(world.log().contains("5s Log(Info, \"still waiting 5s"));
+        }
+    }
+}
+
+#[test]
+fn a_stop_that_seems_stuck_gets_its_warning_whatever_the_grace_period() {
+    for policy in every_scope() {
+        let policy = with_grace(30, policy);
+        for (has_stream, cure) in [
+            (true, "must close its connections"),
+            (false, "--stop-signal"),
+        ] {
+            let mut world = World::new(&policy, Survives);
+            world.process(COMMAND).has_stream = has_stream;
+            if !has_stream {
+                world.process(COMMAND).ignoring(TERM);
+            }
+            world.signal(TERM);
+            world.pass(9_000);
+            assert_one_warning(&world, &["still waiting 5s", cure]);
+        }
+    }
+}
+
+#[test]
 fn what_survives_kill_is_given_up_within_a_second() {
     let policy = Policy {
         grace: Some(secs(3)),

@@ -185,9 +185,11 @@ impl<'a> World<'a> {
                 Action::SampleTraffic => {
                     self.feed(Event::Traffic((self.traffic)(self.now), ms(100)))
                 }
-                Action::ListRequests(pids) => self.feed(Event::Requests(self.connections(&pids))),
+                Action::ListRequests(pids) => {
+                    self.feed(Event::Requests(self.connections(&pids, false)))
+                }
                 Action::ListConnections(pids) => {
-                    self.feed(Event::Connections(self.connections(&pids)))
+                    self.feed(Event::Connections(self.connections(&pids, true)))
                 }
                 Action::HoldPipe(pipe, _) if self.can_hold_pipes => self.held_pipes.push(pipe),
                 Action::HoldPipe(pipe, _) => self.feed(Event::CannotHold(pipe)),
@@ -199,15 +201,15 @@ impl<'a> World<'a> {
         }
     }
 
-    fn connections(&self, pids: &[Pid]) -> Vec<Connection> {
-        let has_request = |id: &i32| {
+    fn connections(&self, pids: &[Pid], with_streams: bool) -> Vec<Connection> {
+        let has_one = |id: &i32| {
             self.processes
                 .get(id)
-                .is_some_and(|model| model.has_request)
+                .is_some_and(|model| model.has_request || (with_streams && model.has_stream))
         };
         pids.iter()
             .map(|pid| pid.raw())
-            .filter(has_request)
+            .filter(has_one)
             .map(connection)
             .collect()
     }
