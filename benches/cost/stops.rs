@@ -49,7 +49,7 @@ pub fn first_signal(programs: &Programs, tables: &mut Tables) -> Result<()> {
             workload.open_socket()?;
             workload.make(9, Offspring::Idle)?;
         } else {
-            let jobs = r#"for _ in 1 2 3 4 5 6 7 8 9; do sleep inf & done; exec "$@""#;
+            let jobs = r#"for _ in 1 2 3 4 5 6 7 8 9; do chrt -i 0 sleep inf & done; exec "$@""#;
             workload = Workload::behind_script(programs, &[], jobs, 10)?;
         }
         Ok([workload.forward(SIGTERM)?])

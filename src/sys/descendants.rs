@@ -4,12 +4,14 @@
 
 use std::cell::LazyCell;
 
+use log::debug;
+
 use super::children;
 use super::other_user::as_owner_if_denied;
-use super::pipes::Descriptors;
+use super::pipes::{self, Descriptors};
 use super::procfs::{self, Stat, Status};
 use crate::process::Pid;
-use crate::signal::SignalSet;
+
 use crate::snapshot::{Depth, Masks, Process, Reaction, Snapshot, State};
 
 /// One second.
@@ -29,20 +31,25 @@ pub struct Family {
 }
 
 impl Family {
-    /// `None` when `/proc` does not show the application.
-    pub fn look(&self, depth: Depth) -> Option<Snapshot> {
-        // drainit blocks every signal, so a mask of 0 means that this `/proc` fills in none.
-        let knows_masks = procfs::own_status()?.masks().blocked != SignalSet::EMPTY;
+    /// `None` when `/proc` does not show the application. `is_shell` is asked about a command line.
+    pub fn look(&self, depth: Depth, is_shell: fn(&[u8]) -> bool) -> Option<Snapshot> {
         let members = self.members()?;
+        // drainit blocks every signal, so if it has no mask either, this `/proc` fills in none.
+        let knows_masks = members.iter().any(|stat| stat.masks != Masks::default())
+            || Status::read(&"self")?.masks() != Masks::default();
         let young_since = LazyCell::new(|| {
             procfs::uptime().map_or(u64::MAX, |now| now.saturating_sub(YOUTH_TICKS))
         });
         let mut descriptors = Descriptors::default();
-        let mut processes: Vec<Process> = Vec::new();
+        let mut processes: Vec<Process> = Vec::with_capacity(members.len());
+        let skips_descriptors =
+            matches!(depth, Depth::First(_)) && self.is_one_program(&members, is_shell);
         for stat in members.iter().filter(|stat| !stat.ended) {
-            let Some(mut process) = describe(stat, depth, &processes, &mut descriptors) else {
+            let Some((mut process, thread)) = describe(stat, depth, &processes) else {
                 continue;
             };
+            let descriptors = (!skips_descriptors).then_some(&mut descriptors);
+            look_inside(&mut process, (processes.len(), thread), depth, descriptors);
             process.parent =
                 Pid::new(stat.parent).filter(|_| index_of(&members, stat.parent).is_some());
             process.masks = process.masks.filter(|_| knows_masks);
@@ -56,9 +63,36 @@ impl Family {
         })
     }
 
+    /// Whether there is only the command with its workers: forks that still run its program.
+    ///
+    /// If no standard descriptor was redirected, and the program is no shell, any pipe between them
+    /// is its own business. So the first signal need not wait while all their descriptors are read,
+    /// which is most of the cost of a look.
+    fn is_one_program(&self, members: &[Stat], is_shell: fn(&[u8]) -> bool) -> bool {
+        let [command, workers @ ..] = members else {
+            return false;
+        };
+        let is_fork = |stat: &Stat| !stat.has_execed && stat.name == command.name;
+        let shares = |fd: u32, processes: &[Stat]| {
+            let own = pipes::file_at(nix::unistd::getpid().as_raw(), fd);
+            own.is_some() && processes.iter().all(|it| pipes::file_at(it.pid, fd) == own)
+        };
+        let is_one = self.command == Pid::new(command.pid)
+            && !workers.is_empty()
+            && workers.iter().all(is_fork)
+            && !is_shell(&command_line(command.pid))
+            && shares(0, members)
+            && [1, 2]
+                .iter()
+                .all(|&fd| shares(fd, std::slice::from_ref(command)));
+        if is_one {
+            debug!("the command has only its own workers, so their pipes are no streams");
+        }
+        is_one
+    }
+
     /// The live members and their groups, at a fraction of the cost of a look.
     pub fn list(&self) -> Option<Vec<(Pid, Option<Pid>)>> {
-        procfs::own_status()?;
         let live = self.members()?.into_iter().filter(|stat| !stat.ended);
         Some(
             live.filter_map(|stat| Some((Pid::new(stat.pid)?, Pid::new(stat.group))))
@@ -69,8 +103,7 @@ impl Family {
     /// Whether drainit has a child besides its aides, ended or not. `None` if it cannot tell.
     pub fn has_child(&self) -> Option<bool> {
         let own_pid = nix::unistd::getpid().as_raw();
-        procfs::own_status()?;
-        if let Some(children) = own_children(own_pid) {
+        if let Some(children) = procfs::is_ours().then(|| own_children(own_pid))? {
             return Some(
                 children
                     .into_iter()
@@ -83,7 +116,7 @@ impl Family {
     /// Whether a process of [`Self::stray_group`] is alive.
     pub fn has_stray(&self) -> bool {
         // The other init may be slow to reap, and its zombies are still in the group.
-        let is_alive = || match procfs::own_status().and_then(|_| self.members()) {
+        let is_alive = || match self.members() {
             Some(members) => members.iter().any(|stat| !stat.ended),
             None => true,
         };
@@ -93,7 +126,7 @@ impl Family {
     /// In the order of their ids, zombies included.
     fn members(&self) -> Option<Vec<Stat>> {
         let own_pid = nix::unistd::getpid().as_raw();
-        let mut all = everybody_but(own_pid)?;
+        let mut all = procfs::is_ours().then(|| everybody_but(own_pid))??;
         // Under `hidepid` the listing leaves out other users' processes, and gives no sign of it.
         for child in own_children(own_pid)
             .unwrap_or_default()
@@ -175,13 +208,8 @@ fn own_children(own_pid: i32) -> Option<Vec<Pid>> {
     )
 }
 
-fn describe(
-    stat: &Stat,
-    depth: Depth,
-    earlier: &[Process],
-    descriptors: &mut Descriptors,
-) -> Option<Process> {
-    let index = earlier.len();
+/// The process, and a thread of it that is alive.
+fn describe(stat: &Stat, depth: Depth, earlier: &[Process]) -> Option<(Process, i32)> {
     // Once the main thread has exited, only another thread shows descriptors and arguments.
     let other_thread = stat
         .state
@@ -196,9 +224,7 @@ fn describe(
         name: stat.name.clone(),
         command_line: match inherited_from(stat, earlier) {
             Some(parent) => parent.command_line.clone(),
-            None => {
-                procfs::read_start(&thread.pid, "cmdline", COMMAND_LINE_BYTES).unwrap_or_default()
-            }
+            None => command_line(thread.pid),
         },
         state: thread.state.unwrap_or(State::Running),
         masks: is_shown.then_some(thread.masks),
@@ -210,23 +236,41 @@ fn describe(
     {
         (process.masks, process.naps) = (Some(status.masks()), status.naps());
     }
+    Some((process, thread.pid))
+}
+
+/// Adds what only its own user may see. Without `descriptors` to add to, it does not read those.
+fn look_inside(
+    process: &mut Process,
+    (index, thread): (usize, i32),
+    depth: Depth,
+    mut descriptors: Option<&mut Descriptors>,
+) {
     let needs_wait = match depth {
         Depth::First(signal) => process.reaction(signal) == Reaction::Dies,
         Depth::Plain | Depth::Deep => true,
     };
+    process.has_socket = descriptors.is_none();
     // Whoever may see the descriptors may also see what the thread waits for.
-    let seen = as_owner_if_denied(thread.pid, &mut || {
-        process.has_socket = descriptors.add(index, thread.pid)?;
+    let seen = as_owner_if_denied(thread, &mut || {
+        if let Some(descriptors) = &mut descriptors {
+            process.has_socket = descriptors.add(index, thread)?;
+        }
         if process.is_asleep() && needs_wait {
-            process.state = State::Sleeping(procfs::wait_of(thread.pid));
+            process.state = State::Sleeping(procfs::wait_of(thread));
         }
         Ok(())
     });
-    if seen == Err(nix::errno::Errno::EACCES) || !is_shown {
+    if let Some(descriptors) = descriptors
+        && (seen == Err(nix::errno::Errno::EACCES) || process.state == State::Hidden)
+    {
         descriptors.add_unreadable(index);
         process.has_socket = true;
     }
-    Some(process)
+}
+
+fn command_line(thread: i32) -> Vec<u8> {
+    procfs::read_start(&thread, "cmdline", COMMAND_LINE_BYTES).unwrap_or_default()
 }
 
 /// The parent whose program a fork still runs. That saves reading the arguments of every worker.

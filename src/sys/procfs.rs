@@ -1,7 +1,7 @@
 //! Reading `/proc`. A process may vanish at any moment, so every answer is optional.
 
 use std::fmt::{self, Display, Formatter};
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 
 use nix::errno::Errno;
 use nix::fcntl::{AT_FDCWD, OFlag, openat};
@@ -44,7 +44,10 @@ fn open(path: &str) -> nix::Result<OwnedFd> {
 
 /// Shows `visit` each entry of a folder that is named by a number, for as long as it answers true.
 /// `read_dir` would start libc's allocator, which costs more than the listing.
-pub fn each_number(path: &str, visit: &mut dyn FnMut(&OwnedFd, u32) -> bool) -> nix::Result<()> {
+pub fn each_number(
+    path: &str,
+    visit: &mut dyn FnMut(BorrowedFd<'_>, u32) -> bool,
+) -> nix::Result<()> {
     let folder = open(path)?;
     let mut buffer = [0u8; 2048];
     loop {
@@ -60,7 +63,7 @@ pub fn each_number(path: &str, visit: &mut dyn FnMut(&OwnedFd, u32) -> bool) -> 
             let length = u16::from_ne_bytes([low, high]).into();
             let (name, _) =
                 (entries.get(19..length).and_then(|it| split_once(it, 0))).ok_or(Errno::EIO)?;
-            if decimal(name).is_some_and(|number| !visit(&folder, number)) {
+            if decimal(name).is_some_and(|number| !visit(folder.as_fd(), number)) {
                 return Ok(());
             }
             entries = entries.get(length..).unwrap_or_default();
@@ -68,10 +71,14 @@ pub fn each_number(path: &str, visit: &mut dyn FnMut(&OwnedFd, u32) -> bool) -> 
     }
 }
 
-/// What descriptor `fd` leads to, cut to fit `buffer`. `folder` is a process's `fd` folder.
-/// It never touches the file's own file system, so a stalled mount cannot block it.
-pub fn link<'a>(folder: &OwnedFd, fd: u32, buffer: &'a mut [u8]) -> nix::Result<&'a [u8]> {
-    let name = format!("{fd}\0");
+/// What a link leads to, cut to fit `buffer`. For a descriptor's, it never touches the file's own
+/// file system, so a stalled mount cannot block it.
+pub fn read_link<'a>(
+    folder: BorrowedFd<'_>,
+    name: fmt::Arguments<'_>,
+    buffer: &'a mut [u8],
+) -> nix::Result<&'a [u8]> {
+    let name = format!("{name}\0");
     let (folder, room) = (folder.as_raw_fd(), buffer.len());
     // SAFETY: the name ends with a NUL, and the buffer has the size given.
     let length = unsafe {
@@ -116,12 +123,18 @@ pub fn children(pid: i32, count: usize) -> Option<Vec<i32>> {
     )
 }
 
-/// Our own status, if `/proc` is there and numbers processes as our own PID namespace does.
-pub fn own_status() -> Option<Status> {
-    let status = Status::read(&"self")?;
-    // In the /proc of an outer namespace, NSpid has one number for each level.
-    let pid = status.field("NSpid:").or_else(|| status.field("Pid:"));
-    (decimal(pid?) == Some(nix::unistd::getpid().as_raw())).then_some(status)
+/// Whether `/proc` is there, and numbers processes as our own PID namespace does.
+pub fn is_ours() -> bool {
+    let own_pid = nix::unistd::getpid().as_raw();
+    if own_pid == 1 {
+        // Every outer namespace has a PID 1 of its own, so only ours can call us that.
+        return read_link(AT_FDCWD, format_args!("/proc/self"), &mut [0; 2]) == Ok(b"1");
+    }
+    // Another id may be ours in an outer namespace too, but there NSpid has a number for each level.
+    Status::read(&"self").is_some_and(|status| {
+        let pid = status.field("NSpid:").or_else(|| status.field("Pid:"));
+        pid.and_then(decimal) == Some(own_pid)
+    })
 }
 
 /// What `/proc/PID/status` says.
@@ -195,8 +208,7 @@ pub fn wait_of(thread: i32) -> Wait {
 
 /// The name of a process in our PID namespace.
 pub fn name(pid: i32) -> Option<Vec<u8>> {
-    own_status()?;
-    Stat::read(pid).map(|stat| stat.name)
+    is_ours().then(|| Stat::read(pid))?.map(|stat| stat.name)
 }
 
 /// Shows a process by name and id. It reads `/proc` only when it is shown.

@@ -1,6 +1,6 @@
 //! Which sockets are whose.
 
-use std::os::fd::OwnedFd;
+use std::os::fd::BorrowedFd;
 
 use nix::errno::Errno;
 use nix::sys::stat::stat;
@@ -52,9 +52,9 @@ fn add_sockets(pid: Pid, sockets: &mut Inodes, goes_on: &dyn Fn() -> bool) -> Re
     }
 }
 
-fn socket_at(folder: &OwnedFd, fd: u32) -> nix::Result<Option<u32>> {
+fn socket_at(folder: BorrowedFd<'_>, fd: u32) -> nix::Result<Option<u32>> {
     let mut buffer = [0; 32];
-    let target = procfs::link(folder, fd, &mut buffer)?;
+    let target = procfs::read_link(folder, format_args!("{fd}"), &mut buffer)?;
     Ok((target.strip_prefix(b"socket:[")).and_then(|rest| decimal(rest.strip_suffix(b"]")?)))
 }
 

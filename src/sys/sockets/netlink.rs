@@ -37,11 +37,17 @@ pub fn connections(visit: &mut dyn FnMut(&Record) -> bool) -> Option<()> {
 fn list(states: u32, visit: &mut dyn FnMut(&Record) -> bool) -> Option<()> {
     let fd = open()?;
     write(&fd, &message::request(states)).ok()?;
-    let mut buffer = vec![0; DATAGRAM_BYTES];
+    // Zeroing it would fault in eight pages before the stop signal, and most answers fill part of one.
+    let mut buffer = Vec::<u8>::with_capacity(DATAGRAM_BYTES);
     loop {
         // The kernel makes each datagram during the read before it, so there is no wait.
-        let length = read(&fd, &mut buffer).ok().filter(|&length| length > 0)?;
-        if message::read(buffer.get(..length)?, visit)? == Rest::Nothing {
+        // SAFETY: the buffer has room for the size given.
+        let length =
+            unsafe { libc::read(fd.as_raw_fd(), buffer.as_mut_ptr().cast(), DATAGRAM_BYTES) };
+        let length = usize::try_from(length).ok().filter(|&length| length > 0)?;
+        // SAFETY: the kernel has just written that many bytes there.
+        unsafe { buffer.set_len(length) };
+        if message::read(&buffer, visit)? == Rest::Nothing {
             return Some(());
         }
     }

@@ -4,7 +4,7 @@
 
 use super::shell_command::is_one_command;
 use crate::signal::Signal;
-use crate::text::file_name;
+use crate::text::{file_name, split_once};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -41,22 +41,25 @@ pub const PROGRAMS: [(Kind, &str); 5] = [
 
 pub fn kind_of(command_line: &[u8]) -> Kind {
     let (name, arguments) = program(command_line);
-    let matches = |entry: &str| match entry.split_once(':') {
-        Some((program, operand)) => {
-            name == program.as_bytes() && first_operand(arguments) == operand.as_bytes()
-        }
-        None => match entry.strip_suffix('*') {
-            Some(start) => name.starts_with(start.as_bytes()),
-            None => name == entry.as_bytes(),
-        },
+    let matches = |entry: &[u8]| match (entry, split_once(entry, b':')) {
+        ([start @ .., b'*'], _) => name.starts_with(start),
+        (_, Some((program, operand))) => name == program && first_operand(arguments) == operand,
+        (_, None) => name == entry,
     };
-    let listed = PROGRAMS.iter().find(|row| row.1.split(' ').any(matches));
+    // This runs for every process before the first signal, so most entries must fail at a glance.
+    let is_entry = |entry: &[u8]| entry.first() == name.first() && matches(entry);
+    let is_listed = |names: &str| names.as_bytes().split(|&byte| byte == b' ').any(is_entry);
+    let listed = PROGRAMS.iter().find(|row| is_listed(row.1));
     match listed.map_or(Kind::Other, |row| row.0) {
         Kind::Shell if command_string(arguments).is_some_and(|text| is_relayed(name, text)) => {
             Kind::ShellRelay
         }
         kind => kind,
     }
+}
+
+pub fn is_shell(command_line: &[u8]) -> bool {
+    matches!(kind_of(command_line), Kind::Shell | Kind::ShellRelay)
 }
 
 /// bash becomes a plain command instead of waiting for it. If it is still there, the command was a
@@ -109,7 +112,7 @@ fn program(command_line: &[u8]) -> (&[u8], &[u8]) {
 }
 
 fn first_word(words: &[u8]) -> (&[u8], &[u8]) {
-    crate::text::split_once(words, 0).unwrap_or((words, b""))
+    split_once(words, 0).unwrap_or((words, b""))
 }
 
 fn first_operand(arguments: &[u8]) -> &[u8] {
@@ -123,7 +126,7 @@ fn first_operand(arguments: &[u8]) -> &[u8] {
 fn command_string(mut arguments: &[u8]) -> Option<&[u8]> {
     let mut has_c = false;
     loop {
-        let (word, rest) = crate::text::split_once(arguments, 0)?;
+        let (word, rest) = split_once(arguments, 0)?;
         arguments = rest;
         match word {
             [b'-', b'-', ..] => {}
