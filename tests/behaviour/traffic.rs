@@ -308,63 +308,7 @@ fn without_sock_diag_a_server_gets_the_whole_timeout() {
 
 /// As a strict seccomp profile does.
 fn refuse_netlink() {
-    let step = |code: u32, k: u32, jf: u8| libc::sock_filter {
-        code: code as u16,
-        jt: 0,
-        jf,
-        k,
-    };
-    let (load, is_equal) = (libc::BPF_LD | libc::BPF_ABS, libc::BPF_JMP | libc::BPF_JEQ);
-    let first_argument = if cfg!(target_endian = "little") {
-        16
-    } else {
-        20
-    };
-    let mut steps = [
-        step(load, 0, 0),
-        step(is_equal, libc::SYS_socket as u32, 3),
-        step(load, first_argument, 0),
-        step(is_equal, libc::AF_NETLINK as u32, 1),
-        step(
-            libc::BPF_RET,
-            libc::SECCOMP_RET_ERRNO | libc::EPERM as u32,
-            0,
-        ),
-        step(libc::BPF_RET, libc::SECCOMP_RET_ALLOW, 0),
-    ];
-    let program = libc::sock_fprog {
-        len: steps.len() as u16,
-        filter: steps.as_mut_ptr(),
-    };
-    // SAFETY: the pointer leads to a program of the length that it gives.
-    let result = unsafe {
-        libc::prctl(
-            libc::PR_SET_SECCOMP,
-            libc::SECCOMP_MODE_FILTER,
-            &raw const program,
-        )
-    };
-    assert_eq!(result, 0);
-}
-
-/// Moves this thread to a network where no other test listens.
-fn enter_own_network() {
-    assert!(is_root(), "this test needs root, for a network namespace");
-    nix::sched::unshare(nix::sched::CloneFlags::CLONE_NEWNET).unwrap();
-    let any_socket = UdpSocket::bind("0.0.0.0:0").unwrap();
-    // SAFETY: zeros are a valid `ifreq`.
-    let mut request: libc::ifreq = unsafe { std::mem::zeroed() };
-    request.ifr_name[..2].copy_from_slice(&[b'l' as _, b'o' as _]);
-    request.ifr_ifru.ifru_flags = libc::IFF_UP as _;
-    // SAFETY: the pointer leads to an `ifreq`.
-    let result = unsafe {
-        libc::ioctl(
-            any_socket.as_raw_fd(),
-            libc::SIOCSIFFLAGS as _,
-            &raw const request,
-        )
-    };
-    assert_eq!(result, 0);
+    seccomp::refuse_with(libc::SYS_socket, Some(libc::AF_NETLINK), libc::EPERM).unwrap();
 }
 
 #[test]

@@ -1,8 +1,7 @@
 //! A small web server to rehearse with. It is this test binary, taking over before `main`.
 
 use std::io::{Read, Write};
-use std::net::{TcpListener, TcpStream, UdpSocket};
-use std::os::fd::AsRawFd;
+use std::net::{TcpListener, TcpStream};
 use std::process::Command;
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 use std::thread::{self, sleep};
@@ -25,24 +24,6 @@ pub fn with_server(launch: Launch) -> Launch {
     let program = std::env::current_exe().unwrap();
     let launch = launch.env("SERVER", format!("{} {MARK}", program.display()));
     launch.before(enter_own_network)
-}
-
-fn enter_own_network() {
-    nix::sched::unshare(nix::sched::CloneFlags::CLONE_NEWNET).unwrap();
-    let socket = UdpSocket::bind("0.0.0.0:0").unwrap();
-    // SAFETY: zeros are a valid `ifreq`.
-    let mut loopback: libc::ifreq = unsafe { std::mem::zeroed() };
-    loopback.ifr_name[..2].copy_from_slice(&[b'l' as _, b'o' as _]);
-    loopback.ifr_ifru.ifru_flags = libc::IFF_UP as _;
-    // SAFETY: the pointer leads to an `ifreq`.
-    let result = unsafe {
-        libc::ioctl(
-            socket.as_raw_fd(),
-            libc::SIOCSIFFLAGS as _,
-            &raw const loopback,
-        )
-    };
-    assert_eq!(result, 0);
 }
 
 #[used]

@@ -8,6 +8,8 @@ mod role;
 #[path = "../../common/seccomp.rs"]
 pub mod seccomp;
 
+use std::net::UdpSocket;
+use std::os::fd::AsRawFd;
 use std::time::{Duration, Instant};
 
 pub use actor::Actor;
@@ -128,4 +130,23 @@ pub fn status_field(process: impl std::fmt::Display, name: &str) -> String {
         .unwrap()
         .trim()
         .into()
+}
+
+/// It has only loopback, which is up.
+pub fn enter_own_network() {
+    nix::sched::unshare(nix::sched::CloneFlags::CLONE_NEWNET).unwrap();
+    let socket = UdpSocket::bind("0.0.0.0:0").unwrap();
+    // SAFETY: zeros are a valid `ifreq`.
+    let mut loopback: libc::ifreq = unsafe { std::mem::zeroed() };
+    loopback.ifr_name[..2].copy_from_slice(&[b'l' as _, b'o' as _]);
+    loopback.ifr_ifru.ifru_flags = libc::IFF_UP as _;
+    // SAFETY: the pointer leads to an `ifreq`.
+    let result = unsafe {
+        libc::ioctl(
+            socket.as_raw_fd(),
+            libc::SIOCSIFFLAGS as _,
+            &raw const loopback,
+        )
+    };
+    assert_eq!(result, 0);
 }
