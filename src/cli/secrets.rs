@@ -1,9 +1,8 @@
 //! `--expand-env` for the words that may hold a password.
 
-use percent_encoding::percent_encode_byte;
-
 use crate::cli::expand::expand;
 use crate::env::Env;
+use crate::probe::url;
 use crate::text::split_once;
 
 /// In a URL, each of these ends the part that holds the password and the host.
@@ -34,7 +33,7 @@ pub fn expand_target(word: &[u8], env: &Env) -> Result<Vec<u8>, String> {
     let mut target = Vec::new();
     for (at, &byte) in whole.iter().enumerate() {
         if password.contains(&at) && DELIMITERS.contains(&byte) {
-            target.extend_from_slice(percent_encode_byte(byte).as_bytes());
+            target.extend_from_slice(url::escape(byte).as_bytes());
         } else {
             target.push(byte);
         }

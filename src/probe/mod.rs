@@ -15,7 +15,7 @@ mod socket;
 mod stream;
 mod target;
 pub mod tls;
-mod url;
+pub mod url;
 
 use std::ffi::CString;
 use std::time::Duration;

@@ -3,12 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 use std::net::Ipv6Addr;
 
-use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
-
 use crate::text::{decimal, split_once};
-
-/// What cannot stand in a request line as it is.
-const UNSAFE: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>');
 
 /// An absolute or relative URL, cut into its parts.
 pub struct Reference<'a> {
@@ -121,7 +116,20 @@ impl Display for Authority {
 
 /// A path or a query, fit for a request line. Existing escapes stay.
 pub fn encode(text: &[u8]) -> String {
-    percent_encode(text, UNSAFE).collect()
+    let mut encoded = String::new();
+    for &byte in text {
+        if byte.is_ascii_graphic() && !b"\"<>".contains(&byte) {
+            encoded.push(byte.into());
+        } else {
+            encoded += &escape(byte);
+        }
+    }
+    encoded
+}
+
+/// `percent_encoding` would bring a table of 768 bytes for this.
+pub fn escape(byte: u8) -> String {
+    format!("%{:02x}", u32::from(byte)).to_ascii_uppercase()
 }
 
 /// Whether every `%` starts an escape.
@@ -158,6 +166,14 @@ pub fn resolve_path(base: &[u8], path: &[u8]) -> Vec<u8> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn every_byte_is_encoded_as_the_crate_does() {
+        use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
+        const UNSAFE: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>');
+        let bytes: Vec<u8> = (0..=255).collect();
+        assert_eq!(encode(&bytes), percent_encode(&bytes, UNSAFE).to_string());
+    }
 
     #[test]
     fn relative_paths_resolve_as_in_the_rfc() {
