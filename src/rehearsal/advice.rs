@@ -44,9 +44,16 @@ impl Run<'_> {
                 }
             ));
         }
+        // The verdict knows only of requests that had arrived when drainit looked.
+        let is_misleading = self.outcome.verdict == Verdict::Clean && tally.failed() > 0;
         say(format_args!(
-            "verdict: {}; the stop took {} of a grace period of {}{}",
+            "verdict: {}{}; the stop took {} of a grace period of {}{}",
             self.outcome.verdict.name(),
+            if is_misleading {
+                " (a real stop would hide these failures)"
+            } else {
+                ""
+            },
             Seconds(self.took()),
             Seconds(self.grace()),
             if self.plan.assumes_grace {
@@ -55,9 +62,15 @@ impl Run<'_> {
                 ""
             }
         ));
-        if self.plan.assumes_grace && self.took() > DOCKER_GRACE {
+        if self.took() > DOCKER_GRACE {
+            // Who has set a longer `--grace` may have raised that too, or may not use Docker.
+            let level = if self.plan.assumes_grace {
+                "warning"
+            } else {
+                "note"
+            };
             say(format_args!(
-                "warning: Docker's default of 10s would have cut this stop; raise its stop timeout"
+                "{level}: Docker's default of 10s would have cut this stop; raise its stop timeout"
             ));
         }
     }
@@ -140,33 +153,32 @@ impl Run<'_> {
             .saturating_add(seconds(policy.drain_quiet))
             .saturating_add(1))
         .max(seconds(policy.drain_timeout.unwrap_or(policy.drain_delay)).saturating_mul(2));
+        let mut floor = String::new();
         let cause = match (outcome.drain, policy.stop_signal) {
             // It took the traffic for ended. Only the delay does not depend on what it sees.
             (Some((_, DrainEnd::Quiet | DrainEnd::Delay | DrainEnd::Hook)), _)
                 if policy.drain_timeout.is_some() =>
             {
-                format!(
-                    "the drain missed some traffic; check --drain-port, or use --drain-delay {traffic}s"
-                )
+                floor = format!(" --drain-delay {traffic}s");
+                "the drain missed some traffic; check --drain-port, or".into()
             }
             (None, None) if outcome.died_of_signal => {
-                "there is no drain, and the application has no handler for the stop signal; use"
-                    .into()
+                "there is no drain, and the application has no handler for the stop signal;".into()
             }
             (None, _) if tally.refused > 0 => {
-                "there is no drain, so late requests were refused; use".into()
+                "there is no drain, so late requests were refused;".into()
             }
             (_, Some(signal)) if tally.cut > 0 => {
                 format!(
-                    "--stop-signal {signal} cuts requests; name the signal that stops this server gracefully, or use"
+                    "--stop-signal {signal} cuts requests; name the signal that stops this server gracefully, or"
                 )
             }
             (drain, _) => String::from(match drain {
                 _ if outcome.died_of_signal => {
-                    "the application has no handler for the stop signal; use"
+                    "the application has no handler for the stop signal;"
                 }
-                None => "there is no drain, so the stop signal met requests in flight; use",
-                Some(_) => "the drain ended before the requests did; use",
+                None => "there is no drain, so the stop signal met requests in flight;",
+                Some(_) => "the drain ended before the requests did;",
             }),
         };
         let after_drain = outcome
@@ -175,9 +187,11 @@ impl Run<'_> {
             .saturating_add(Policy::RESERVE);
         match timeout.saturating_add(seconds(after_drain)) {
             grace if grace > self.grace().as_secs() => say(format_args!(
-                "{cause} --drain-timeout {timeout}s --grace {grace}s"
+                "{cause} raise the runtime's grace period, and use{floor} --drain-timeout {timeout}s --grace {grace}s"
             )),
-            _ => say(format_args!("{cause} --drain-timeout {timeout}s")),
+            _ => say(format_args!(
+                "{cause} use{floor} --drain-timeout {timeout}s"
+            )),
         }
     }
 
@@ -287,11 +301,22 @@ mod tests {
             }
         }
 
-        fn cures(&self) -> Vec<String> {
+        fn figures(&self) -> String {
+            let mut lines = String::new();
+            self.run()
+                .figures(&mut |line| lines += &format!("{line}\n"));
+            lines
+        }
+
+        fn faults(&self) -> Vec<String> {
             let mut faults = Vec::new();
             self.run().faults(&mut |line| faults.push(line.to_string()));
+            faults
+        }
+
+        fn cures(&self) -> Vec<String> {
             let cure = |fault: &String| fault.rsplit(" use ").next().unwrap().into();
-            faults.iter().map(cure).collect()
+            self.faults().iter().map(cure).collect()
         }
     }
 
@@ -338,6 +363,7 @@ mod tests {
         (case.policy.drain_timeout, case.policy.grace) = (Some(seconds(5)), Some(seconds(9)));
         case.outcome.drain = Some((seconds(5), DrainEnd::Timeout));
         assert_eq!(case.cures(), ["--drain-timeout 10s --grace 13s"]);
+        assert!(case.faults()[0].contains("raise the runtime's grace period"));
     }
 
     #[test]
@@ -369,19 +395,29 @@ mod tests {
     }
 
     #[test]
-    fn an_assumed_grace_period_warns_of_dockers() {
+    fn a_stop_that_docker_would_have_cut_passes_and_says_so() {
+        for (assumes_grace, line) in [
+            (true, "warning: Docker's default"),
+            (false, "note: Docker's default"),
+        ] {
+            let mut case = Case::new();
+            case.plan.assumes_grace = assumes_grace;
+            case.outcome.drain = Some((seconds(9), DrainEnd::Delay));
+            assert!(!case.figures().contains("Docker"));
+            case.outcome.stop = Some(seconds(2));
+            assert!(case.figures().contains(line) && case.cures().is_empty());
+        }
+    }
+
+    #[test]
+    fn a_clean_verdict_beside_failed_requests_is_explained() {
         let mut case = Case::new();
-        let warns = |case: &Case| {
-            let mut lines = String::new();
-            case.run().figures(&mut |line| lines += &line.to_string());
-            lines.contains("Docker's default of 10s")
-        };
-        case.outcome.drain = Some((seconds(9), DrainEnd::Delay));
-        assert!(!warns(&case));
-        case.outcome.stop = Some(seconds(2));
-        assert!(warns(&case) && case.cures().is_empty());
-        case.plan.assumes_grace = false;
-        assert!(!warns(&case) && case.cures().is_empty());
+        assert!(case.figures().contains("verdict: clean;"));
+        case.tally.refused = 1;
+        assert!(
+            case.figures()
+                .contains("verdict: clean (a real stop would hide")
+        );
     }
 
     #[test]
