@@ -106,6 +106,33 @@ fn mentions(words: &[&CStr], flag: &str, short: Option<char>) -> bool {
     })
 }
 
+/// Fails unless the flags that head the lines of `help` are just the `known` ones, in each spelling.
+/// One that only its prose mentions does not count.
+#[cfg(test)]
+#[track_caller]
+pub fn assert_lists(help: &str, known: impl Iterator<Item = Flag>) {
+    let entries = help.lines().filter(|line| line.starts_with("  "));
+    // Two spaces part the columns, and the first that is no flag is prose.
+    let heads = entries.flat_map(|line| {
+        let columns = line.split("  ").map(str::trim).filter(|it| !it.is_empty());
+        columns.take_while(|it| it.starts_with('-'))
+    });
+    let words = heads.flat_map(|head| head.split([' ', ',']));
+    let mut listed: Vec<_> = words
+        .filter(|word| word.starts_with('-') && *word != "--")
+        .collect();
+    let mut spellings = Vec::new();
+    for flag in known {
+        spellings.extend(flag.short.map(|letter| format!("-{letter}")));
+        if flag.has_long && flag.name.starts_with("--") {
+            spellings.push(flag.name.into());
+        }
+    }
+    listed.sort();
+    spellings.sort();
+    assert_eq!(listed, spellings);
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -169,36 +169,12 @@ mod tests {
     use std::ffi::CStr;
 
     use super::*;
-    use crate::cli::flags::Flags;
-
-    /// The flags that head a line of a help text, and not those that its prose mentions.
-    fn listed(help: &str) -> Vec<&str> {
-        let entries = help.lines().filter(|line| line.starts_with("  "));
-        let heads = entries.flat_map(|line| {
-            let words = line.split([' ', ',']).filter(|word| !word.is_empty());
-            words.take_while(|word| word.starts_with('-'))
-        });
-        let mut flags: Vec<_> = heads.collect();
-        flags.sort();
-        flags
-    }
-
-    fn spellings(tinis_only: bool) -> Vec<String> {
-        let mut spellings = Vec::new();
-        for flag in known_flags(tinis_only) {
-            spellings.extend(flag.short.map(|letter| format!("-{letter}")));
-            if flag.has_long && flag.name.starts_with("--") {
-                spellings.push(flag.name.into());
-            }
-        }
-        spellings.sort();
-        spellings
-    }
+    use crate::cli::flags::{Flags, assert_lists};
 
     #[test]
     fn the_help_covers_every_option() {
-        assert_eq!(listed(include_str!("help.txt")), spellings(false));
-        assert_eq!(listed(include_str!("tini-help.txt")), spellings(true));
+        assert_lists(include_str!("help.txt"), known_flags(false));
+        assert_lists(include_str!("tini-help.txt"), known_flags(true));
     }
 
     #[test]

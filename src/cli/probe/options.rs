@@ -136,9 +136,6 @@ mod tests {
 
     #[test]
     fn the_help_covers_every_option() {
-        for flag in SWITCHES.iter().chain(&WITH_VALUE) {
-            let mut words = include_str!("help.txt").split([' ', ',']);
-            assert!(words.any(|word| word == *flag), "{flag}");
-        }
+        crate::cli::flags::assert_lists(include_str!("help.txt"), known_flags());
     }
 }
