@@ -29,12 +29,13 @@ jobs:
         # In the job's own `env`, this would also redirect the `docker exec` that starts each step.
         DOCKER_HOST: unix:///run/nested-docker.sock
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
           # The tests of the last release are read from the history.
           fetch-depth: 0
-      - uses: mamba-org/setup-micromamba@v3
+      # The only action that is not GitHub's own. A tag could be moved, and this job is privileged.
+      - uses: mamba-org/setup-micromamba@d7c9bd84e824b79d2af72a2d4196c7f4300d3476 # v3.0.0
         with:
           micromamba-binary-path: /usr/local/bin/micromamba
           init-shell: none
@@ -65,7 +66,7 @@ jobs:
       image: rust:1.95.0-bookworm
       options: --privileged --init
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - run: rustup component add rust-src
@@ -76,7 +77,7 @@ jobs:
     timeout-minutes: 15
     container: rust:1.88-bookworm
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - run: cargo build --locked --all-targets --all-features
@@ -90,19 +91,20 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - run: cargo install --locked cargo-audit
+      - run: cargo install --locked cargo-audit@0.23.0
       - run: cargo audit --deny unsound --deny yanked
 
   miri:
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
+      # With no date, rustup takes the newest nightly that has Miri.
       - run: rustup toolchain install nightly --profile minimal --component miri,rust-src
       - run: tests/check-allocator
 
@@ -112,7 +114,7 @@ jobs:
     # The Rust that docker/static/toolchain.sh pins, on Debian, whose archive has musl for every architecture.
     container: rust:1.95.0-bookworm
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - name: Build for every architecture
@@ -127,6 +129,8 @@ jobs:
             docker/build-static --arch "$arch"
             docker/build-static --arch "$arch" --tls
           done
+      - name: Check the files that will be published
+        run: TEST_DIST=$PWD/target/dist tests/e2e/run dist -k 'test_binaries or checksec_is_content and not plain'
       - name: Check that the tag is the binary's version
         if: github.ref_type == 'tag'
         run: diff <(echo "${GITHUB_REF_NAME#v}") <(target/dist/drainit --version | cut -d' ' -f2)
@@ -147,7 +151,7 @@ jobs:
     env:
       GH_TOKEN: ${{ github.token }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - uses: actions/download-artifact@v8

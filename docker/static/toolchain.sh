@@ -69,7 +69,10 @@ find_musl() {
   if cached "$name" unpack_deb musl-dev "$debian_arch" "$pinned_debian"; then
     root=$cache/$name
   else
-    echo "Warning: the musl of a release, Debian's from $pinned_debian, cannot be fetched. Trying this system's." >&2
+    local problem="musl of a release, Debian's from $pinned_debian, cannot be fetched."
+    # Nobody reads a warning there, and the result may be published.
+    [ -z "${CI:-}" ] || die "The $problem" "To build with another, set MUSL_PREFIX."
+    echo "Warning: the $problem Trying this system's." >&2
     root=''
     if [ ! -f "/usr/lib/$musl_triple/libc.a" ]; then
       root=$cache/musl-$debian_arch

@@ -86,3 +86,15 @@ def test_the_build_and_the_workflow_use_the_pinned_rust():
     build(ROOT)
     assert f"release: {pin}" in (ROOT / "target/static/.rustc_info.json").read_text()
     assert f"container: rust:{pin}-" in (ROOT / ".github/workflows/ci.yml").read_text()
+
+
+def test_in_ci_another_musl_never_stands_in_for_the_releases(tmp_path):
+    (tmp_path / "apt-get").write_text("#!/bin/sh\nexit 1\n")
+    (tmp_path / "apt-get").chmod(0o755)
+    script = ". docker/static/toolchain.sh; describe_architecture s390x; find_musl"
+    settings = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "XDG_CACHE_HOME": str(tmp_path), "CI": "true"}
+    result = subprocess.run(
+        ["bash", "-c", script], cwd=ROOT, env=os.environ | settings, capture_output=True, text=True
+    )
+    assert result.returncode == 1
+    assert "cannot be fetched" in result.stderr and "Trying this system's" not in result.stderr
