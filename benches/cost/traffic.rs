@@ -115,7 +115,7 @@ pub fn ready_port(programs: &Programs, tables: &mut Tables) -> Result<()> {
     let (time, memory) = time_and_memory()?;
     let measure = "`--ready-port`: an answer, with 1,000 stalled clients";
     tables.beside(measure, Unit::Seconds, time, ("none", calm.0));
-    let measure = "Dirty memory then, the responder's included";
+    let measure = "Dirty memory then, with the process that answers";
     tables.beside(measure, Unit::Kibibytes, memory, ("none", calm.1));
     Ok(())
 }
