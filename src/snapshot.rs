@@ -35,7 +35,6 @@ pub struct Process {
     pub has_execed: bool,
     /// It is less than a second old, and not waiting for an event.
     pub is_starting: bool,
-    /// Also where its descriptors were not read.
     pub has_socket: bool,
 }
 
@@ -43,8 +42,7 @@ pub struct Process {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Depth {
     /// For the look that delays this signal: as `Plain`, but what a process waits for is only read
-    /// where its masks say that it would die of the signal. Nor are the descriptors of one
-    /// program and its workers read.
+    /// where its masks say that it would die of the signal.
     First(Signal),
     /// Masks cover the signals up to 31, and none is pending.
     Plain,

@@ -12,7 +12,7 @@ use super::epilogue::Epilogue;
 use super::job::Job;
 use super::outcome::{Outcome, Verdict};
 use super::sender::Sender;
-use super::shutdown::{Action, Ending, Event, Look, Order, Purpose, Shutdown, is_shell};
+use super::shutdown::{Action, Ending, Event, Look, Order, Purpose, Shutdown};
 use super::{Config, Leftovers, Scope, surroundings, termination_log};
 use crate::launch::{self, Setup};
 use crate::logging;
@@ -346,7 +346,7 @@ impl Driver<'_, '_> {
     fn look(&mut self, purpose: Purpose, depth: Depth) -> Look {
         let began = clock::cpu_time();
         let family = self.family();
-        let snapshot = family.look(depth, is_shell);
+        let snapshot = family.look(depth);
         if purpose == Purpose::Stop && self.unchecked.is_none() {
             let processes = snapshot.iter().flat_map(|snapshot| &snapshot.processes);
             self.unchecked = Some(processes.map(|process| process.pid).collect());

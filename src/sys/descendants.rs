@@ -4,11 +4,9 @@
 
 use std::cell::LazyCell;
 
-use log::debug;
-
 use super::children;
 use super::other_user::as_owner_if_denied;
-use super::pipes::{self, Descriptors};
+use super::pipes::Descriptors;
 use super::procfs::{self, Stat, Status};
 use crate::process::Pid;
 
@@ -31,8 +29,8 @@ pub struct Family {
 }
 
 impl Family {
-    /// `None` when `/proc` does not show the application. `is_shell` is asked about a command line.
-    pub fn look(&self, depth: Depth, is_shell: fn(&[u8]) -> bool) -> Option<Snapshot> {
+    /// `None` when `/proc` does not show the application.
+    pub fn look(&self, depth: Depth) -> Option<Snapshot> {
         let members = self.members()?;
         // drainit blocks every signal, so if it has no mask either, this `/proc` fills in none.
         let knows_masks = members.iter().any(|stat| stat.masks != Masks::default())
@@ -42,14 +40,10 @@ impl Family {
         });
         let mut descriptors = Descriptors::default();
         let mut processes: Vec<Process> = Vec::with_capacity(members.len());
-        let skips_descriptors =
-            matches!(depth, Depth::First(_)) && self.is_one_program(&members, is_shell);
         for stat in members.iter().filter(|stat| !stat.ended) {
-            let Some((mut process, thread)) = describe(stat, depth, &processes) else {
+            let Some(mut process) = describe(stat, depth, &processes, &mut descriptors) else {
                 continue;
             };
-            let descriptors = (!skips_descriptors).then_some(&mut descriptors);
-            look_inside(&mut process, (processes.len(), thread), depth, descriptors);
             process.parent =
                 Pid::new(stat.parent).filter(|_| index_of(&members, stat.parent).is_some());
             process.masks = process.masks.filter(|_| knows_masks);
@@ -61,34 +55,6 @@ impl Family {
             pipes: descriptors.into_pipes(&processes),
             processes,
         })
-    }
-
-    /// Whether there is only the command with its workers: forks that still run its program.
-    ///
-    /// If no standard descriptor was redirected, and the program is no shell, any pipe between them
-    /// is its own business. So the first signal need not wait while all their descriptors are read,
-    /// which is most of the cost of a look.
-    fn is_one_program(&self, members: &[Stat], is_shell: fn(&[u8]) -> bool) -> bool {
-        let [command, workers @ ..] = members else {
-            return false;
-        };
-        let is_fork = |stat: &Stat| !stat.has_execed && stat.name == command.name;
-        let shares = |fd: u32, processes: &[Stat]| {
-            let own = pipes::file_at(nix::unistd::getpid().as_raw(), fd);
-            own.is_some() && processes.iter().all(|it| pipes::file_at(it.pid, fd) == own)
-        };
-        let is_one = self.command == Pid::new(command.pid)
-            && !workers.is_empty()
-            && workers.iter().all(is_fork)
-            && !is_shell(&command_line(command.pid))
-            && shares(0, members)
-            && [1, 2]
-                .iter()
-                .all(|&fd| shares(fd, std::slice::from_ref(command)));
-        if is_one {
-            debug!("the command has only its own workers, so their pipes are no streams");
-        }
-        is_one
     }
 
     /// The live members and their groups, at a fraction of the cost of a look.
@@ -208,8 +174,13 @@ fn own_children(own_pid: i32) -> Option<Vec<Pid>> {
     )
 }
 
-/// The process, and a thread of it that is alive.
-fn describe(stat: &Stat, depth: Depth, earlier: &[Process]) -> Option<(Process, i32)> {
+fn describe(
+    stat: &Stat,
+    depth: Depth,
+    earlier: &[Process],
+    descriptors: &mut Descriptors,
+) -> Option<Process> {
+    let index = earlier.len();
     // Once the main thread has exited, only another thread shows descriptors and arguments.
     let other_thread = stat
         .state
@@ -224,7 +195,9 @@ fn describe(stat: &Stat, depth: Depth, earlier: &[Process]) -> Option<(Process, 
         name: stat.name.clone(),
         command_line: match inherited_from(stat, earlier) {
             Some(parent) => parent.command_line.clone(),
-            None => command_line(thread.pid),
+            None => {
+                procfs::read_start(&thread.pid, "cmdline", COMMAND_LINE_BYTES).unwrap_or_default()
+            }
         },
         state: thread.state.unwrap_or(State::Running),
         masks: is_shown.then_some(thread.masks),
@@ -236,41 +209,23 @@ fn describe(stat: &Stat, depth: Depth, earlier: &[Process]) -> Option<(Process, 
     {
         (process.masks, process.naps) = (Some(status.masks()), status.naps());
     }
-    Some((process, thread.pid))
-}
-
-/// Adds what only its own user may see. Without `descriptors` to add to, it does not read those.
-fn look_inside(
-    process: &mut Process,
-    (index, thread): (usize, i32),
-    depth: Depth,
-    mut descriptors: Option<&mut Descriptors>,
-) {
     let needs_wait = match depth {
         Depth::First(signal) => process.reaction(signal) == Reaction::Dies,
         Depth::Plain | Depth::Deep => true,
     };
-    process.has_socket = descriptors.is_none();
     // Whoever may see the descriptors may also see what the thread waits for.
-    let seen = as_owner_if_denied(thread, &mut || {
-        if let Some(descriptors) = &mut descriptors {
-            process.has_socket = descriptors.add(index, thread)?;
-        }
+    let seen = as_owner_if_denied(thread.pid, &mut || {
+        process.has_socket = descriptors.add(index, thread.pid)?;
         if process.is_asleep() && needs_wait {
-            process.state = State::Sleeping(procfs::wait_of(thread));
+            process.state = State::Sleeping(procfs::wait_of(thread.pid));
         }
         Ok(())
     });
-    if let Some(descriptors) = descriptors
-        && (seen == Err(nix::errno::Errno::EACCES) || process.state == State::Hidden)
-    {
+    if seen == Err(nix::errno::Errno::EACCES) || !is_shown {
         descriptors.add_unreadable(index);
         process.has_socket = true;
     }
-}
-
-fn command_line(thread: i32) -> Vec<u8> {
-    procfs::read_start(&thread, "cmdline", COMMAND_LINE_BYTES).unwrap_or_default()
+    Some(process)
 }
 
 /// The parent whose program a fork still runs. That saves reading the arguments of every worker.

@@ -7,7 +7,7 @@ use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 
 use nix::errno::Errno;
-use nix::fcntl::{AT_FDCWD, OFlag, open};
+use nix::fcntl::{OFlag, open};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::stat::Mode;
 
@@ -73,9 +73,7 @@ impl Descriptors {
 
     /// The pipes that one of `processes` reads.
     pub fn into_pipes(mut self, processes: &[Process]) -> Vec<Pipe> {
-        if !self.all.is_empty() {
-            let _ = self.add(OWN, nix::unistd::getpid().as_raw());
-        }
+        let _ = self.add(OWN, nix::unistd::getpid().as_raw());
         let mut order = (self.all.iter().map(|one| one.file).zip(0..)).collect();
         sort_by_key(&mut order);
         let files = order.chunk_by(|one, other| one.0 == other.0);
@@ -194,14 +192,6 @@ impl Descriptor {
         let mode = unsafe { answer.assume_init_ref() }.get(14).copied();
         mode.is_some_and(|mode| libc::mode_t::from(mode) & libc::S_IFMT == libc::S_IFIFO)
     }
-}
-
-/// A digest of the name of what descriptor `fd` leads to.
-pub fn file_at(pid: i32, fd: u32) -> Option<u64> {
-    let path = format_args!("/proc/{pid}/fd/{fd}");
-    procfs::read_link(AT_FDCWD, path, &mut [0; 256])
-        .ok()
-        .map(digest)
 }
 
 /// How many bytes wait in a pipe, and whether anybody has it open for writing.

@@ -243,49 +243,44 @@ fn a_log_reader_that_has_its_named_pipe_open_for_writing_too_goes_last() {
     keeps_the_last_line("mkfifo p; exec 3<>p; cat <&3 >log & actor app >p", "cat");
 }
 
-/// A Perl program that forks as `plumbing` says, and prints a last line when it is stopped.
-fn stop_forks(plumbing: &str) -> Container {
+#[test]
+fn a_fork_that_reads_the_commands_log_gets_the_last_line() {
     require("perl");
-    let program = format!(
-        r#"sub copy {{ my $from = shift; open LOG, ">log"; syswrite LOG, $_ while <$from>; exit }}
-           {plumbing};
-           $SIG{{TERM}} = sub {{ syswrite STDOUT, "last\n"; exit }};
-           warn "ready\n"; sleep"#
-    );
-    let mut container = launch("drainit -v perl -e").arg(program).start();
-    container.wait_for_output("ready\n");
-    container.wait_until_settled_with("perl");
-    container.signal(TERM);
-    assert_eq!(container.wait(), 0);
-    container
-}
-
-const ONLY_WORKERS: &str = "the command has only its own workers";
-
-#[test]
-fn the_first_signal_does_not_wait_for_the_descriptors_of_workers() {
-    assert_contains(&stop_forks("fork or sleep").output(), ONLY_WORKERS);
-}
-
-#[test]
-fn a_fork_that_reads_the_commands_log_is_no_worker() {
+    let named =
+        r#"use POSIX; mkfifo "p", 0600; fork or do { open P, "<p"; copy(*P) }; open OUT, ">p""#;
     for plumbing in [
-        r#"open STDOUT, "|-" or copy(*STDIN)"#,
-        r#"use POSIX; mkfifo "p", 0600; fork or do { open P, "<p"; copy(*P) }; open STDOUT, ">p""#,
+        r#"open OUT, "|-" or copy(*STDIN); open STDOUT, ">&OUT""#,
+        named,
     ] {
-        let container = stop_forks(plumbing);
-        assert_eq!(container.read("log"), "last\n", "{plumbing}");
+        let program = format!(
+            r#"sub copy {{ my $from = shift; open LOG, ">log"; syswrite LOG, $_ while <$from>; exit }}
+               {plumbing};
+               $SIG{{TERM}} = sub {{ syswrite OUT, "last\n"; POSIX::_exit(0) }};
+               use POSIX; warn "ready\n"; sleep"#
+        );
+        let mut container = launch("drainit perl -e").arg(program).start();
+        container.wait_for_output("ready\n");
+        container.wait_until_settled_with("perl");
+        container.signal(TERM);
+        let result = (container.wait(), container.read("log"));
+        assert_eq!(result, (0, "last\n".into()), "{plumbing}");
+    }
+}
+
+/// By its name, its stdin and its lack of an exec, this subshell could pass for a worker.
+#[test]
+fn a_subshell_with_its_writers_name_does_not_go_on_past_the_end() {
+    require("bash");
+    let script = "printf actor >/proc/$$/comm; mkfifo p
+        { while read -r -u 3 row; do :; done; echo >backup; } <&0 3<p &
+        exec actor dump 4>p";
+    for container in stop_dump("bash", script, "actor") {
+        assert_eq!(backup_in(&container), "");
     }
 }
 
 #[test]
-fn a_fork_with_another_stdin_is_no_worker() {
-    let container = stop_forks(r#"open SINK, "|-" or copy(*STDIN)"#);
-    assert!(!container.output().contains(ONLY_WORKERS));
-}
-
-#[test]
-fn a_shells_forks_are_no_workers() {
+fn a_script_does_not_go_on_past_a_cut_substitution_of_builtins() {
     let script = "trap : TERM; mkfifo p; rows=$(echo row; echo ready >&2; exec 5<p); echo >backup";
     let mut container = drainit("", script).start();
     container.wait_for_output("ready\n");

@@ -47,7 +47,7 @@ use crate::phase::Phase;
 use crate::process::{Pid, Status};
 use crate::signal::{Signal, SignalSet};
 use crate::snapshot::Depth;
-pub use classify::programs::is_shell;
+
 use command::Command;
 use drain::Drain;
 use hook::Hook;

@@ -58,10 +58,6 @@ pub fn kind_of(command_line: &[u8]) -> Kind {
     }
 }
 
-pub fn is_shell(command_line: &[u8]) -> bool {
-    matches!(kind_of(command_line), Kind::Shell | Kind::ShellRelay)
-}
-
 /// bash becomes a plain command instead of waiting for it. If it is still there, the command was a
 /// function or a file without a `#!` line, and bash runs its steps itself.
 fn is_relayed(shell: &[u8], text: &[u8]) -> bool {
