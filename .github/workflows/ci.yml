@@ -130,7 +130,7 @@ jobs:
             docker/build-static --arch "$arch" --tls
           done
       - name: Check the files that will be published
-        run: TEST_DIST=$PWD/target/dist tests/e2e/run dist -k 'test_binaries or checksec_is_content and not plain'
+        run: TEST_DIST=$PWD/target/dist tests/e2e/run dist -k 'test_binaries or every_binary'
       - name: Check that the tag is the binary's version
         if: github.ref_type == 'tag'
         run: diff <(echo "${GITHUB_REF_NAME#v}") <(target/dist/drainit --version | cut -d' ' -f2)

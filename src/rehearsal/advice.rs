@@ -45,7 +45,8 @@ impl Run<'_> {
             ));
         }
         // The verdict knows only of requests that had arrived when drainit looked.
-        let is_misleading = self.outcome.verdict == Verdict::Clean && tally.failed() > 0;
+        let is_misleading =
+            self.outcome.verdict == Verdict::Clean && tally.failed() > 0 && tally.failed_early == 0;
         say(format_args!(
             "verdict: {}{}; the stop took {} of a grace period of {}{}",
             self.outcome.verdict.name(),
@@ -89,10 +90,19 @@ impl Run<'_> {
         if self.tally.failed() > 0 {
             self.lost_requests(say);
         }
+        // In its last 2 s drainit signals everybody, which it never does without `--grace`.
+        let needed_deadline = self.outcome.needed_last_resort
+            || (self.plan.assumes_grace
+                && self.took().saturating_add(Policy::RESERVE) >= self.grace());
         let fault = match (self.outcome.verdict, &self.plan.subject) {
-            (verdict, _) if verdict == Verdict::Killed || self.outcome.needed_last_resort => {
+            (verdict, _) if verdict == Verdict::Killed || needed_deadline => {
+                let other_cause = if self.outcome.needed_last_resort {
+                    "a launcher only waits, and needs --stop-scope group"
+                } else {
+                    "the application ignores the signal"
+                };
                 return say(format_args!(
-                    "the stop needs more than the grace period, or the application ignores the signal; \
+                    "the stop needs more than the grace period, or {other_cause}; \
                      raise the runtime's grace period, and use --grace {}s",
                     seconds(self.grace())
                         .saturating_mul(2)
@@ -418,6 +428,8 @@ mod tests {
             case.figures()
                 .contains("verdict: clean (a real stop would hide")
         );
+        case.tally.failed_early = 1;
+        assert!(case.figures().contains("verdict: clean;"));
     }
 
     #[test]
@@ -427,7 +439,17 @@ mod tests {
         for assumes_grace in [false, true] {
             case.plan.assumes_grace = assumes_grace;
             assert_eq!(case.cures(), ["--grace 60s"]);
+            assert!(case.faults()[0].contains("--stop-scope group"));
         }
+    }
+
+    #[test]
+    fn an_assumed_grace_period_must_not_be_what_ends_the_stop() {
+        let mut case = Case::new();
+        case.outcome.stop = Some(seconds(28));
+        assert_eq!(case.cures(), ["--grace 60s"]);
+        case.plan.assumes_grace = false;
+        assert!(case.cures().is_empty());
     }
 
     #[test]

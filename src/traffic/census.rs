@@ -113,6 +113,7 @@ impl Census {
                 owner,
                 description,
                 is_accepted: direction == "from",
+                has_request: record.exchange() == Exchange::Asked || record.unsent > 0,
             });
         }
     }

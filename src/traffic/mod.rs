@@ -42,4 +42,6 @@ pub struct Connection {
     pub description: String,
     /// A client made it, and not the application.
     pub is_accepted: bool,
+    /// The client is seen to wait for an answer, or for the rest of one.
+    pub has_request: bool,
 }

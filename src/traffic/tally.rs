@@ -67,6 +67,7 @@ impl Tally {
         if is_in_flight && self.look.in_flight.len() < MOST_NAMED {
             self.look.in_flight.push(Connection {
                 is_accepted: true,
+                has_request: true,
                 owner: None,
                 description: record.describe("from"),
             });

@@ -178,8 +178,17 @@ fn deliver_to(ledger: &mut Ledger, index: usize, to_group: bool, round: &mut Rou
         ledger.early_kill.get_or_insert(line.clone());
         round.actions.warn(line);
     }
-    // A worker that catches the signal and drops its task exits 0, and leaves no other trace.
-    if reason == Reason::LastResort && !std::mem::replace(&mut ledger.needed_last_resort, true) {
+    // A worker that catches the signal and drops its task exits 0, and leaves no other trace. One
+    // whose application is only now having its turn has not been waited for in vain.
+    let was_at_work = member.role == Role::Subprocess
+        && delivery.reaction != Reaction::Ignores
+        && application
+            .and_then(|it| it.memory.delivery)
+            .is_some_and(|it| it.at < round.now);
+    if reason == Reason::LastResort
+        && was_at_work
+        && !std::mem::replace(&mut ledger.needed_last_resort, true)
+    {
         round.actions.warn(format!(
             "the deadline is near, so {signal} goes to all that were not signalled, such as {}; if the work needs \
              longer, raise --grace; a launcher that catches the signal and only waits needs --stop-scope group",

@@ -30,7 +30,7 @@ pub struct Ledger {
     command_was_signalled: bool,
     /// The warning about the first process that was killed before the deadline.
     pub early_kill: Option<String>,
-    /// The deadline came so near that a process was signalled out of its turn.
+    /// The deadline came so near that a busy application's subprocess was signalled.
     pub needed_last_resort: bool,
     /// Since when every process has been one that was born during the stop.
     only_newborns_since: Option<Time>,

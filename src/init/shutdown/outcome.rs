@@ -21,7 +21,7 @@ pub struct Outcome {
     pub stop: Option<Duration>,
     /// An application had no handler for the stop signal, and died of it.
     pub died_of_signal: bool,
-    /// The deadline came so near that a process was signalled out of its turn, which may have cut work.
+    /// The deadline came so near that a busy application's subprocess was signalled, which may have cut work.
     pub needed_last_resort: bool,
     /// The command and the processes that the stop saw, up to a limit.
     pub processes: Vec<Record>,

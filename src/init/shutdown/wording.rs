@@ -79,7 +79,7 @@ impl Stragglers<'_> {
             }
             Scope::Child if any(&|it| has_had_none(it) && it.role == Role::Application) => (
                 "; --stop-scope app reaches an application behind a script",
-                true,
+                false,
             ),
             _ if any(&|it| it.memory.doubt.is_some()) => (
                 "; if the script's trap does not forward the signal, make it exit",
@@ -87,8 +87,8 @@ impl Stragglers<'_> {
             ),
             _ if any(&serves) => (
                 "; a server must close its connections and streams when it is signalled",
-                // It may still be working on a request that it had when the signal came.
-                !any(&|it| it.memory.request.is_some()),
+                // While it works on a request, that explains the wait.
+                !(self.connections.iter()).any(|one| one.is_accepted && one.has_request),
             ),
             Scope::App if any(&has_had_none) => (
                 "; that is no fault if it is still at work, but a launcher that catches the signal and only waits \

@@ -69,6 +69,7 @@ fn a_request_straight_after_an_answer_is_told_from_an_idle_connection() {
             [Connection {
                 owner,
                 is_accepted: true,
+                has_request: true,
                 description
             }]
         );

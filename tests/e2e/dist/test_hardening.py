@@ -21,6 +21,11 @@ def test_checksec_is_content_with_another_architecture(arch, build):
     assert_hardened(build("--arch", arch))
 
 
+def test_checksec_is_content_with_every_binary_that_was_built():
+    for binary in built("drainit").parent.glob("drainit*"):
+        assert_hardened(binary)
+
+
 def mappings(binary, start):
     """The start, end and permissions of each part of the binary, while it runs a command."""
     pid1 = start(binary, "--", "sh", "-c", "echo ready; exec sleep 600")

@@ -293,6 +293,21 @@ fn the_last_resort_reaches_everybody_but_relays_and_held_readers() {
 }
 
 #[test]
+fn a_last_resort_that_is_only_a_helpers_turn_or_is_ignored_gets_no_warning() {
+    let policy = with_grace(4, app());
+    let mut world = World::with_script(&policy, Dies);
+    world.child(3, Flushes(100, 0)).wrapping("cache");
+    world.spawn(4, Some(3), Flushes(50, 0));
+    world.child(5, Flushes(2_400, 0)).wrapping("server");
+    let tracker = world.spawn(6, Some(5), Survives);
+    tracker.ignoring(TERM).ends = Some((ms(2_300), Status::Exited(0)));
+    world.signal(TERM);
+    assert!(!world.outcome().needed_last_resort);
+    assert_eq!((world.got_once(3), world.got_once(4)), (2_000, 2_000));
+    assert_eq!(world.warnings(), [""; 0]);
+}
+
+#[test]
 fn the_warning_about_a_slow_stop_names_the_scope_for_a_launcher() {
     let policy = app();
     let mut world = World::new(&policy, Survives);

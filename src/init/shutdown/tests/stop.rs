@@ -161,6 +161,19 @@ fn a_stop_that_seems_stuck_gets_its_warning_whatever_the_grace_period() {
 }
 
 #[test]
+fn a_request_that_has_ended_does_not_excuse_an_open_stream() {
+    let policy = with_grace(30, policy());
+    let mut world = World::new(&policy, Survives);
+    let server = world.process(COMMAND);
+    (server.has_request, server.has_stream) = (true, true);
+    world.signal(TERM);
+    world.pass(1_000);
+    world.process(COMMAND).has_request = false;
+    world.pass(8_000);
+    assert_one_warning(&world, &["must close its connections"]);
+}
+
+#[test]
 fn what_survives_kill_is_given_up_within_a_second() {
     let policy = Policy {
         grace: Some(secs(3)),

@@ -42,6 +42,7 @@ pub fn connection(owner: i32) -> Connection {
     Connection {
         owner: Pid::new(owner),
         is_accepted: true,
+        has_request: true,
         description: ":80 from a client".into(),
     }
 }
@@ -210,7 +211,10 @@ impl<'a> World<'a> {
         pids.iter()
             .map(|pid| pid.raw())
             .filter(has_one)
-            .map(connection)
+            .map(|id| Connection {
+                has_request: self.processes[&id].has_request,
+                ..connection(id)
+            })
             .collect()
     }
 
