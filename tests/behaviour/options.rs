@@ -70,6 +70,7 @@ fn a_command_line_that_cannot_work_is_refused() {
         ),
         ("-g --stop-scope child true", &["-g", "--stop-scope child"]),
         ("-P true", &["takes no command"]),
+        ("-P --rehearse 1s", &["--rehearse needs a command"]),
         ("--install copy true", &["takes no command"]),
     ] {
         assert_refused(launch(&format!("drainit {line}")), parts);

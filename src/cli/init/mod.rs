@@ -120,6 +120,13 @@ fn read<'a>(
         }
         (false, false, Some(_)) | (true, false, None) | (false, true, None) => {}
     }
+    // It would never end.
+    if pauses && (given.has_flag(opt::REHEARSE) || given.variable(opt::REHEARSE).is_some()) {
+        given.refuse(format_args!(
+            "{} needs a command, which -P does not run",
+            given.name(opt::REHEARSE)
+        ));
+    }
     let role = match install {
         Some(path) => Role::Install(path),
         None if pauses => Role::Pause(Box::leak(Box::new(policy))),
