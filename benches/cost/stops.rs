@@ -30,35 +30,33 @@ pub fn leftovers(programs: &Programs, tables: &mut Tables) -> Result<()> {
 }
 
 pub fn first_signal(programs: &Programs, tables: &mut Tables) -> Result<()> {
-    let time = |init, options, count, kind| {
+    let with = |init, options, count, kind| -> Result<Workload> {
         let mut workload = Workload::start(programs, init, options)?;
         workload.make(count, kind)?;
-        Ok([workload.forward(SIGTERM)?])
+        Ok(workload)
     };
-    let inits = [("drainit", &[][..]), ("tini-static", &["-g"])];
-    let [times] = medians(&inits, 300, |&(init, options)| {
-        time(init, options, 9, Offspring::Idle)
-    })?;
+    let with_sockets = || -> Result<Workload> {
+        let mut workload = Workload::start(programs, "drainit", &[])?;
+        workload.open_socket()?;
+        workload.make(9, Offspring::Idle)?;
+        Ok(workload)
+    };
+    // At idle priority, their deaths do not come between the signal and the command's report of it.
+    let jobs = r#"for _ in 1 2 3 4 5 6 7 8 9; do chrt -i 0 sleep inf & done; exec "$@""#;
+    let shapes: [&dyn Fn() -> Result<Workload>; 4] = [
+        &|| with("drainit", &[], 9, Offspring::Idle),
+        &|| with("tini-static", &["-g"], 9, Offspring::Idle),
+        &with_sockets,
+        &|| Workload::behind_script(programs, &[], jobs, 10),
+    ];
+    let [times] = medians(&shapes, 300, |start| Ok([start()?.forward(SIGTERM)?]))?;
     let measure = "TERM to the first signal, with 10 processes";
     tables.beside(measure, Unit::Seconds, times[0], ("`tini -g`", times[1]));
-
-    let [times] = medians(&[false, true], 300, |&are_workers| {
-        let mut workload;
-        if are_workers {
-            workload = Workload::start(programs, "drainit", &[])?;
-            workload.open_socket()?;
-            workload.make(9, Offspring::Idle)?;
-        } else {
-            let jobs = r#"for _ in 1 2 3 4 5 6 7 8 9; do chrt -i 0 sleep inf & done; exec "$@""#;
-            workload = Workload::behind_script(programs, &[], jobs, 10)?;
-        }
-        Ok([workload.forward(SIGTERM)?])
-    })?;
-    tables.alone("The same if each has a socket", Unit::Seconds, times[1]);
-    tables.alone("The same with 10 programs", Unit::Seconds, times[0]);
+    tables.alone("The same if each has a socket", Unit::Seconds, times[2]);
+    tables.alone("The same with 10 programs", Unit::Seconds, times[3]);
 
     let [times] = medians(&[1500, 150], 9, |&count| {
-        time("drainit", &[], count, Offspring::Stage)
+        Ok([with("drainit", &[], count, Offspring::Stage)?.forward(SIGTERM)?])
     })?;
     let measure = "The same with a pipeline of 1,500 stages";
     tables.beside(measure, Unit::Seconds, times[0], ("150", times[1]));
