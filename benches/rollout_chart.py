@@ -42,10 +42,12 @@ def panel(left: float, top: float, width: float, rollout: Rollout, seconds: int,
         for bar, count in sorted(counts.items()):
             x, height = left + bar * BAR_SECONDS * per_second, count * per_request
             yield box(x, base - height, BAR_SECONDS * per_second * 0.85, height, colour)
-    for replica, moment in rollout.stops.items():
+    # The two names face away from each other, because the restarts may be only a second apart.
+    sides = [(-2, "end"), (3, "start")]
+    for (replica, moment), (offset, anchor) in zip(rollout.stops.items(), sides, strict=True):
         x = left + (moment - start) * per_second
         yield box(x, base - PLOT - 15, 1.2, PLOT + 15, INK)
-        yield text(x + 3, base - PLOT - 5, replica, INK, size=10)
+        yield text(x + offset, base - PLOT - 5, replica, INK, anchor, size=10)
 
     yield box(left, base, width, 1, MUTED)
     for level in [0, rate]:

@@ -47,7 +47,6 @@ use crate::phase::Phase;
 use crate::process::{Pid, Status};
 use crate::signal::{Signal, SignalSet};
 use crate::snapshot::Depth;
-
 use command::Command;
 use drain::Drain;
 use hook::Hook;
