@@ -80,6 +80,11 @@ impl<'a> Given<'a> {
         self.variables.get(option.variable)
     }
 
+    /// By its flag or its variable.
+    pub fn is_set(&self, option: &Opt) -> bool {
+        self.has_flag(option) || self.variable(option).is_some()
+    }
+
     /// The flag, or else the variable if that is what set the option.
     pub fn name(&self, option: &Opt) -> &'static str {
         match option.flag {
@@ -106,8 +111,7 @@ impl<'a> Given<'a> {
 
     /// Refuses an option that is set, and would have no effect without `needed`.
     pub fn refuse_for_want_of(&self, option: &Opt, needed: &Opt, example: &str) {
-        let is_set = |option| self.has_flag(option) || self.variable(option).is_some();
-        if is_set(option) && !is_set(needed) {
+        if self.is_set(option) && !self.is_set(needed) {
             let (name, flag, variable) = (self.name(option), needed.flag, needed.variable);
             self.refuse(format_args!(
                 "{name} needs {flag} ({variable}); for example {flag} {example}"

@@ -9,7 +9,6 @@ use super::other_user::as_owner_if_denied;
 use super::pipes::Descriptors;
 use super::procfs::{self, Stat, Status};
 use crate::process::Pid;
-
 use crate::snapshot::{Depth, Masks, Process, Reaction, Snapshot, State};
 
 /// One second.

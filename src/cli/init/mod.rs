@@ -121,7 +121,7 @@ fn read<'a>(
         (false, false, Some(_)) | (true, false, None) | (false, true, None) => {}
     }
     // It would never end.
-    if pauses && (given.has_flag(opt::REHEARSE) || given.variable(opt::REHEARSE).is_some()) {
+    if pauses && given.is_set(opt::REHEARSE) {
         given.refuse(format_args!(
             "{} needs a command, which -P does not run",
             given.name(opt::REHEARSE)
