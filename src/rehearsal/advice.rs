@@ -446,7 +446,8 @@ mod tests {
     #[test]
     fn an_assumed_grace_period_must_not_be_what_ends_the_stop() {
         let mut case = Case::new();
-        case.outcome.stop = Some(seconds(28));
+        case.outcome.drain = Some((seconds(9), DrainEnd::Delay));
+        case.outcome.stop = Some(seconds(19));
         assert_eq!(case.cures(), ["--grace 60s"]);
         case.plan.assumes_grace = false;
         assert!(case.cures().is_empty());

@@ -134,6 +134,7 @@ pub fn status_field(process: impl std::fmt::Display, name: &str) -> String {
 
 /// It has only loopback, which is up.
 pub fn enter_own_network() {
+    assert!(is_root(), "this test needs root, for a network namespace");
     nix::sched::unshare(nix::sched::CloneFlags::CLONE_NEWNET).unwrap();
     let socket = UdpSocket::bind("0.0.0.0:0").unwrap();
     // SAFETY: zeros are a valid `ifreq`.

@@ -71,6 +71,7 @@ def test_celery_finishes_a_task_of_over_5_seconds(stop, workload):
 def test_without_a_grace_period_no_timer_cuts_that_task(stop, workload):
     worker = workload(CeleryWorker)
     assert stop(worker, "{}", work_seconds=6) == 0
+    assert_clean(worker)
     (warning,) = worker.warnings()
     assert "no fault if it is still at work" in warning
 
