@@ -21,15 +21,15 @@ rustup_has() {
   rustc=$(RUSTUP_AUTO_INSTALL=0 rustup which --toolchain "$1" rustc 2>/dev/null) && is_rust "$1" "${rustc%/bin/rustc}"
 }
 
+# rustup gets a home of its own. In the user's, it would reinstall a toolchain of that name in place, which
+# may be the default one, and an interruption would leave it without its compiler.
 fetch_rust_with_rustup() {
   command -v rustup >/dev/null || return
-  echo "Fetching Rust $1 with rustup. The default toolchain stays as it is." >&2
-  # Where its server is filtered rustup hangs, so with another source at hand it gets less time.
-  local patience=600
-  ! command -v micromamba >/dev/null || patience=30
-  timeout --kill-after 2 $patience \
-    rustup toolchain install "$1" --no-self-update --profile minimal --component rust-src </dev/null >&2
-  rustup_has "$1"
+  echo "Fetching Rust $1 with rustup into $cache" >&2
+  # Where its server is filtered, rustup hangs.
+  RUSTUP_HOME=$PWD/rustup timeout --foreground --kill-after 2 600 \
+    rustup toolchain install "$1" --no-self-update --profile minimal --component rust-src </dev/null &&
+    mv rustup/toolchains/* env && rm -rf rustup
 }
 
 fetch_rust_from_conda() {
@@ -40,14 +40,18 @@ fetch_rust_from_conda() {
     --override-channels --channel conda-forge "rust=$1" "rust-src=$1" && rm -rf mamba
 }
 
+# fetch_rust VERSION: into the cache, unless it is there. Sets sysroot.
+fetch_rust() {
+  cached "rust-$1" fetch_rust_from_conda "$1" || cached "rust-$1" fetch_rust_with_rustup "$1" || return
+  is_rust "$1" "$cache/rust-$1/env"
+}
+
 # Sets sysroot and lld, and makes cargo use that toolchain. BUILD_RUST names another version than the pinned one.
 find_rust() {
   local version=${BUILD_RUST:-$pinned_rust}
   # The first release with -Cpanic=immediate-abort.
   printf '%s\n' 1.92 "$version" | sort -VC || die "The static build needs Rust 1.92 or later, not $version."
-  is_rust "$version" || rustup_has "$version" || is_rust "$version" "$cache/rust-$version/env" ||
-    fetch_rust_with_rustup "$version" ||
-    { cached "rust-$version" fetch_rust_from_conda "$version" && is_rust "$version" "$cache/rust-$version/env"; } ||
+  is_rust "$version" || rustup_has "$version" || fetch_rust "$version" ||
     die "Rust $version with the source of its standard library is missing." \
       "Run: rustup toolchain install $version --component rust-src" \
       "To build with another version that you have, set BUILD_RUST to it. Or use --plain."

@@ -98,3 +98,38 @@ def test_in_ci_another_musl_never_stands_in_for_the_releases(tmp_path):
     )
     assert result.returncode == 1
     assert "cannot be fetched" in result.stderr and "Trying this system's" not in result.stderr
+
+
+# It makes a toolchain in its home, as rustup does, and then exits with $STATUS.
+RUSTUP = r"""#!/bin/sh
+[ "$1 $2" = "toolchain install" ] || exit 1
+root=$RUSTUP_HOME/toolchains/$3-host
+mkdir -p "$root/bin" "$root/lib/rustlib/src/rust/library"
+touch "$root/lib/rustlib/src/rust/library/Cargo.lock"
+cat >"$root/bin/rustc" <<END
+#!/bin/sh
+if [ \$1 = --version ]; then echo "rustc $3 (mock)"; else echo "\${0%/bin/rustc}"; fi
+END
+chmod +x "$root/bin/rustc"
+exit $STATUS
+"""
+
+
+@pytest.mark.parametrize(("status", "kept"), [(0, ["rust-1.99.0"]), (143, [])], ids=["whole", "interrupted"])
+def test_fetching_rust_leaves_the_users_toolchains_alone(status, kept, tmp_path):
+    for name, text in [("rustup", RUSTUP), ("micromamba", "#!/bin/sh\nexit 1\n")]:
+        (tmp_path / name).write_text(text)
+        (tmp_path / name).chmod(0o755)
+    settings = {
+        "PATH": f"{tmp_path}:/usr/bin:/bin",
+        "XDG_CACHE_HOME": str(tmp_path),
+        "RUSTUP_HOME": str(tmp_path / "own"),
+        "BUILD_RUST": "1.99.0",
+        "STATUS": str(status),
+    }
+    script = """. docker/static/toolchain.sh; trap 'echo "$cargo"' EXIT; find_rust"""
+    result = subprocess.run(["bash", "-c", script], cwd=ROOT, env=settings, capture_output=True, text=True)
+    cache = tmp_path / "drainit-build"
+    assert not (tmp_path / "own").exists()
+    assert [entry.name for entry in cache.iterdir()] == kept
+    assert result.stdout.split() == [f"{cache}/{name}/env/bin/cargo" for name in kept], result.stderr
