@@ -293,6 +293,8 @@ impl Driver<'_, '_> {
             .try_for_each(|action| self.perform(action))
     }
 
+    // Merged with the state machine's step, it would make one large stack frame, and so longer instructions.
+    #[inline(never)]
     fn perform(&mut self, action: Action) -> Flow {
         let mut answer = None;
         match action {

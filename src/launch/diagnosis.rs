@@ -63,7 +63,9 @@ pub(super) fn of_fork(name: &CStr, errno: Errno) -> Failure {
 pub(super) fn of_exec(name: &CStr, env: &Env<'_>, errno: Errno) -> Failure {
     // An error such as a loop of links ends the search, however good a later file is.
     let ends_search = |path: &CString| {
-        !program::search_goes_on(errno) && lstat(&**path).is_ok() && stat(&**path) == Err(errno)
+        !program::search_goes_on(errno)
+            && lstat(&**path).is_ok()
+            && stat(&**path).err() == Some(errno)
     };
     let Some(path) = program::candidates(name, env)
         .find(ends_search)
@@ -82,7 +84,7 @@ pub(super) fn of_exec(name: &CStr, env: &Env<'_>, errno: Errno) -> Failure {
             ),
         };
     };
-    let kind = if stat(&*path) == Err(Errno::ENOENT) {
+    let kind = if stat(&*path).err() == Some(Errno::ENOENT) {
         Kind::NotFound
     } else {
         Kind::CannotRun

@@ -51,12 +51,23 @@ fn last<T>(
     reader: fn(&[u8]) -> Result<T, Expected>,
 ) -> Result<Option<T>, String> {
     let mut last = None;
-    for text in given.values(option)? {
-        last = Some(
-            reader(&text).map_err(|expected| invalid(option, &without_secrets(&text), expected))?,
-        );
-    }
+    read_each(given, option, &mut |text| {
+        last = Some(reader(text)?);
+        Ok(())
+    })?;
     Ok(last)
+}
+
+/// It is apart from [`last`] so that the binary has it once, and not for each type of value.
+fn read_each(
+    given: &Given,
+    option: &str,
+    read: &mut dyn FnMut(&[u8]) -> Result<(), Expected>,
+) -> Result<(), String> {
+    for text in given.values(option)? {
+        read(&text).map_err(|expected| invalid(option, &without_secrets(&text), expected))?;
+    }
+    Ok(())
 }
 
 /// A URL or a key in its place would end up in the failure line.
