@@ -71,6 +71,9 @@ pub enum Wait {
     Timer,
     /// In a read from a pipe.
     Pipe,
+    /// The kernel names no wait for a thread that is on a CPU's queue. Since Linux 6.12, one that has
+    /// gone to sleep may stay there until its next turn.
+    Unnamed,
     /// Anything else, or drainit may not see.
     Other,
 }
@@ -132,6 +135,11 @@ impl Process {
     pub fn is_pending(&self, signal: Signal) -> bool {
         self.masks
             .is_some_and(|masks| masks.pending.contains(signal))
+    }
+
+    /// It runs or waits for a CPU, so nothing shows which system call it is in.
+    pub fn is_on_run_queue(&self) -> bool {
+        matches!(self.state, State::Running | State::Sleeping(Wait::Unnamed))
     }
 
     pub fn is_asleep(&self) -> bool {

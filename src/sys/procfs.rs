@@ -202,6 +202,7 @@ pub fn wait_of(thread: i32) -> Wait {
         Some(b"do_sigtimedwait") => Wait::Signal,
         Some(b"hrtimer_nanosleep" | b"do_nanosleep") => Wait::Timer,
         Some(b"pipe_read" | b"anon_pipe_read" | b"fifo_pipe_read" | b"pipe_wait") => Wait::Pipe,
+        Some(b"0") => Wait::Unnamed,
         Some(_) | None => Wait::Other,
     }
 }

@@ -1,5 +1,8 @@
 //! Scope `app`: the signal goes through the wrappers to each application, once.
 
+use nix::sched::{CpuSet, sched_getcpu, sched_setaffinity};
+use nix::unistd::Pid;
+
 use crate::support::*;
 
 fn start(shell: &str, script: &str) -> (Container, Actor) {
@@ -165,6 +168,30 @@ fn a_reload_goes_through_the_wrappers_and_kills_nobody() {
     app.finish(TERM, 0);
     assert_eq!(container.wait(), 143);
     assert!(!container.output().contains("died of SIGHUP"));
+}
+
+#[test]
+fn a_second_reload_reaches_an_application_that_the_first_has_only_just_woken() {
+    let (container, mut app) = start("sh", "actor app; true");
+    // On one CPU, a batch process that drainit wakes does not run until drainit sleeps.
+    let mut cpu = CpuSet::new();
+    cpu.set(sched_getcpu().unwrap()).unwrap();
+    for pid in [container.pid, app.pid] {
+        sched_setaffinity(Pid::from_raw(pid), &cpu).unwrap();
+    }
+    // SAFETY: the pointer leads to a `sched_param`, which is one int.
+    let result =
+        unsafe { libc::syscall(libc::SYS_sched_setscheduler, app.pid, libc::SCHED_BATCH, &0) };
+    assert_eq!(result, 0);
+    for _ in 0..10 {
+        app.tell("signal");
+        container.wait_until_settled_with("actor");
+        for signal in [libc::SIGSTOP, HUP, USR1, libc::SIGCONT] {
+            container.signal(signal);
+        }
+        assert_eq!(app.answer(), HUP.to_string());
+        app.expect(USR1);
+    }
 }
 
 #[test]

@@ -49,20 +49,22 @@ use crate::signal::{Signal, SignalSet};
 use crate::snapshot::Depth;
 use command::Command;
 use drain::Drain;
+use forwarding::Forwards;
 use hook::Hook;
 use kill::Kill;
 use outcome::DrainEnd;
 pub use policy::{Leftovers, Policy, Scope};
-use protocol::Actions;
 pub use protocol::{
     Action, Alarm, Ending, Event, Look, Order, Purpose, Reason, Target, Time, Timer,
 };
+use protocol::{Actions, Glance};
 use stop::{Context, Progress, Stop};
 use verdict::Judge;
 
 pub struct Shutdown<'a> {
     policy: &'a Policy,
     command: Command,
+    forwards: Forwards,
     hook: Hook,
     /// The first stop request, and when it came.
     request: Option<(Signal, Time)>,
@@ -90,6 +92,7 @@ impl<'a> Shutdown<'a> {
         Self {
             policy,
             command: Command::new(command),
+            forwards: Forwards::default(),
             hook: Hook::None,
             request: None,
             drained: None,
@@ -123,19 +126,22 @@ impl<'a> Shutdown<'a> {
         !matches!(self.stage, Stage::Run) || self.policy.leftovers == Leftovers::Wait
     }
 
-    /// When [`Event::Timer`] is next due. Never, while the application runs.
+    /// When [`Event::Timer`] is next due. While the application runs, only for a signal that has come.
     pub fn next_alarm(&self) -> Option<Alarm> {
-        match &self.stage {
+        let mut alarm = match &self.stage {
             Stage::Run => None,
             Stage::Drain(drain) => drain.next_alarm(self.policy),
             Stage::Stop(stop) => Some(stop.next_alarm()),
             Stage::Kill(_, kill) => Some(kill.next_alarm()),
-        }
+        };
+        self.forwards.ring_by_next_look(&mut alarm);
+        alarm
     }
 
     pub fn step(&mut self, now: Time, event: Event) -> Vec<Action> {
         match event {
             Event::Signal(received) => self.on_signal(now, received),
+            Event::Timer(Timer::Forward) => self.look_for_handlers(Glance::First),
             Event::Timer(timer) => self.on_timer(now, timer),
             Event::CommandPaused => self.command.on_paused(now, &mut self.actions),
             Event::CommandEnded {
@@ -147,8 +153,8 @@ impl<'a> Shutdown<'a> {
             Event::HookStarted(pid) => self.hook = Hook::Running(pid),
             Event::Looked(Purpose::Stop, look) => self.on_look(now, look),
             Event::Looked(Purpose::Leftovers, look) => self.stop_if_only_the_log_is_left(now, look),
-            Event::Looked(Purpose::Forward(signal, value), look) => {
-                self.forward_to_handlers(now, signal, value, look)
+            Event::Looked(Purpose::Forward(glance), look) => {
+                self.forward_to_handlers(now, glance, look)
             }
             Event::Traffic(traffic, period) => {
                 if let Stage::Drain(drain) = &mut self.stage {

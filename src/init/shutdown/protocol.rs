@@ -74,8 +74,15 @@ pub enum Purpose {
     Stop,
     /// To find whether `--leftovers wait` has more to wait for than drainit's own log.
     Leftovers,
-    /// To find who should get this signal, with its value.
-    Forward(Signal, Option<usize>),
+    /// To find who should get the oldest signal that waits to be passed on.
+    Forward(Glance),
+}
+
+/// One look can show that a process handles a signal. It takes two in a row to show that it does not.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Glance {
+    First,
+    Second,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -192,6 +199,8 @@ pub enum Timer {
     /// `--drain-timeout` is over, or only the application's part of `--grace` is left.
     DrainCeiling,
     TrafficSample,
+    /// A signal waits to be passed on.
+    Forward,
     /// Something may have changed that raises no signal, such as an adoption.
     Poll,
     /// A process has had the time that some rule gives it.

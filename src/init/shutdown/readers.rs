@@ -225,7 +225,7 @@ fn kill_if_it_reads_on(reader: &Member, round: &mut Round<'_>) -> Option<(Signal
     let patience = signalled.saturating_add(round.policy.leftover_timeout);
     let may_be_reading = match reader.process.state {
         State::Sleeping(Wait::Pipe) => true,
-        State::Sleeping(Wait::Other) | State::Hidden => round.deadline.is_none(),
+        State::Sleeping(Wait::Unnamed | Wait::Other) | State::Hidden => round.deadline.is_none(),
         State::Sleeping(Wait::Child | Wait::Signal | Wait::Timer)
         | State::Running
         | State::Disk

@@ -159,18 +159,28 @@ fn turns(tree: &Tree, ways: &[Way], round: &mut Round<'_>) -> Vec<Option<Reason>
 
 /// Who gets a signal that is no stop request: on each branch, the first process that handles it.
 /// It goes through relays, and through scripts without a trap for it, which it would kill.
-pub fn handlers(tree: &Tree, signal: Signal) -> Vec<&Member> {
+/// One that shows no handler counts as a handler if `may_handle` says so.
+pub fn handlers<'a>(
+    tree: &'a Tree,
+    signal: Signal,
+    may_handle: &dyn Fn(&Member) -> bool,
+) -> Vec<&'a Member> {
     let command = tree.members.iter().position(|member| member.is_command);
-    let below_command = handlers_from(tree, command.unwrap_or(0), signal);
+    let below_command = handlers_from(tree, command.unwrap_or(0), signal, may_handle);
     // After `server --daemon; exec tail -f log`, the application has detached itself.
     if below_command.is_empty() {
-        handlers_from(tree, 0, signal)
+        handlers_from(tree, 0, signal, may_handle)
     } else {
         below_command
     }
 }
 
-fn handlers_from(tree: &Tree, mut index: usize, signal: Signal) -> Vec<&Member> {
+fn handlers_from<'a>(
+    tree: &'a Tree,
+    mut index: usize,
+    signal: Signal,
+    may_handle: &dyn Fn(&Member) -> bool,
+) -> Vec<&'a Member> {
     let mut found = Vec::new();
     while let Some(member) = tree.members.get(index) {
         let reaction = member.process.reaction(signal);
@@ -180,7 +190,7 @@ fn handlers_from(tree: &Tree, mut index: usize, signal: Signal) -> Vec<&Member> 
         let goes_through = member.role == Role::Relay || (member.role == Role::Script && !has_trap);
         // One that ignores the signal takes it too, so that it does not kill the script instead.
         if !goes_through
-            && reaction != Reaction::Dies
+            && (reaction != Reaction::Dies || may_handle(member))
             && (member.kind != Kind::Filter || member.is_command)
         {
             found.push(member);

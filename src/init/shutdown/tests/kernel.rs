@@ -71,6 +71,12 @@ pub struct Model {
     /// It wakes all the time, as a server under load does.
     pub is_busy: bool,
     pub sleeps_in: Wait,
+    /// Its masks show no handler: it is in `sigwait`, or has removed its handler and flushes.
+    pub hides_handler: bool,
+    /// The next look finds it in this state.
+    pub glimpsed_as: Option<State>,
+    /// Until then it runs, or waits for a CPU.
+    pub queued_until: Time,
     /// It leaves the group between the next look and the signals that follow from it.
     pub leaves_group: bool,
     pub starting_until: Time,
@@ -118,6 +124,11 @@ impl Model {
     /// Its arguments, split at spaces.
     pub fn running(&mut self, command_line: &str) -> &mut Self {
         self.command_line = command_line.into();
+        self
+    }
+
+    pub fn in_sigwait(&mut self) -> &mut Self {
+        (self.hides_handler, self.sleeps_in) = (true, Wait::Signal);
         self
     }
 
@@ -179,6 +190,9 @@ impl Kernel {
             dying_time: Duration::ZERO,
             is_busy: false,
             sleeps_in: Wait::Other,
+            hides_handler: false,
+            glimpsed_as: None,
+            queued_until: Time::ZERO,
             leaves_group: false,
             starting_until: Time::ZERO,
             execs_at: Time::ZERO,
@@ -373,6 +387,7 @@ impl Kernel {
             snapshot
                 .processes
                 .push(model.describe(id, self.now, self.hides_masks));
+            model.glimpsed_as = None;
             if model.leaves_group {
                 model.group = id;
             }
@@ -392,10 +407,11 @@ impl Model {
         };
         let is_starting = now < self.starting_until || !has_execed;
         let is_dying = self.ends.is_some_and(|end| end.0 < now + ms(5));
+        let is_queued = now < self.queued_until;
         let masks = Masks {
             blocked: SignalSet::EMPTY,
             ignored: SignalSet::of(&self.ignored),
-            caught: if self.reaction == Reaction::Dies && has_execed {
+            caught: if (self.reaction == Reaction::Dies && has_execed) || self.hides_handler {
                 SignalSet::EMPTY
             } else {
                 SignalSet::ALL
@@ -408,11 +424,11 @@ impl Model {
             group: Pid::new(self.group),
             name: command_line.split(' ').next().unwrap().into(),
             command_line: format!("{}\0", command_line.replace(' ', "\0")).into(),
-            state: match () {
+            state: self.glimpsed_as.unwrap_or(match () {
                 () if self.is_paused => State::Paused,
-                () if is_starting || is_dying => State::Running,
+                () if is_starting || is_dying || is_queued => State::Running,
                 () => State::Sleeping(self.sleeps_in),
-            },
+            }),
             masks: (!hides_masks).then_some(masks),
             naps: self.naps,
             has_execed,

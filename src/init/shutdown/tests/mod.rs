@@ -5,6 +5,7 @@ mod exit_code;
 mod kernel;
 mod properties;
 mod readers;
+mod reload;
 mod scope_app;
 mod stop;
 mod traffic;
@@ -32,6 +33,10 @@ fn policy() -> Policy {
 
 fn in_scope(scope: Scope) -> Policy {
     Policy { scope, ..policy() }
+}
+
+fn app() -> Policy {
+    in_scope(Scope::App)
 }
 
 fn every_scope() -> [Policy; 3] {

@@ -3,10 +3,6 @@
 use super::kernel::Sender;
 use super::*;
 
-fn app() -> Policy {
-    in_scope(Scope::App)
-}
-
 const NO_TRAP: Trap = Trap {
     is_deferred: false,
     sleeps: 0,
@@ -334,34 +330,6 @@ fn a_repeated_request_goes_to_the_application_and_not_its_relay() {
 }
 
 #[test]
-fn a_reload_goes_to_the_first_handler_on_each_branch_or_else_to_the_command() {
-    for (script, applications, receivers) in [
-        (Dies, Survives, vec![4, 5]),
-        (Survives, Survives, vec![COMMAND]),
-        (Dies, Dies, vec![COMMAND]),
-    ] {
-        let policy = app();
-        let mut world = World::with_script(&policy, script);
-        world.child(3, Survives).wrapping("sudo app");
-        world.spawn(4, Some(3), applications);
-        world.child(5, applications);
-        world.spawn(6, Some(5), Survives);
-        world.child(7, Dies).running("sleep 600");
-        world.feed(Event::Signal(Received {
-            signal: HUP,
-            value: None,
-            typed: false,
-            sender: None,
-        }));
-        assert_eq!(
-            world.deliveries.iter().map(|it| it.pid).collect::<Vec<_>>(),
-            receivers
-        );
-        assert_eq!(world.next_alarm(), None);
-    }
-}
-
-#[test]
 fn a_detached_helpers_failure_is_only_a_warning_after_a_direct_application() {
     for (command_line, code) in [("server", 0), ("sh script", 2)] {
         let policy = app();
@@ -372,31 +340,6 @@ fn a_detached_helpers_failure_is_only_a_warning_after_a_direct_application() {
         assert_eq!(world.finish().1, code);
         assert_one_warning(&world, &["ssh-agent (pid 3) exited with code 2"]);
     }
-}
-
-#[test]
-fn a_reload_is_taken_by_a_daemon_or_an_application_that_ignores_it_but_not_by_its_reader() {
-    let policy = app();
-    let mut world = World::with_script(&policy, Dies);
-    world.spawn(3, None, Survives);
-    world.signal(HUP);
-    world.child(4, Survives).ignoring(HUP).writing(1);
-    world.child(5, Survives).running("gzip").reading(1);
-    world.signal(HUP);
-    assert_eq!(
-        world.deliveries.iter().map(|it| it.pid).collect::<Vec<_>>(),
-        [3]
-    );
-}
-
-#[test]
-fn a_reload_goes_through_zsh_which_always_catches_it() {
-    let policy = app();
-    let mut world = World::new(&policy, Survives);
-    world.process(COMMAND).running("zsh script");
-    world.child(3, Survives);
-    world.signal(HUP);
-    assert_eq!((world.got(COMMAND).len(), world.got(3).len()), (0, 1));
 }
 
 #[test]

@@ -1,0 +1,129 @@
+//! Signals that are no stop request, in scope `app`.
+
+use super::*;
+use crate::snapshot::{State, Wait};
+
+#[test]
+fn a_reload_goes_to_the_first_handler_on_each_branch_or_else_to_the_command() {
+    for (script, applications, receivers) in [
+        (Dies, Survives, vec![4, 5]),
+        (Survives, Survives, vec![COMMAND]),
+        (Dies, Dies, vec![COMMAND]),
+    ] {
+        let policy = app();
+        let mut world = World::with_script(&policy, script);
+        world.child(3, Survives).wrapping("sudo app");
+        world.spawn(4, Some(3), applications);
+        world.child(5, applications);
+        world.spawn(6, Some(5), Survives);
+        world.child(7, Dies).running("sleep 600");
+        world.feed(Event::Signal(Received {
+            signal: HUP,
+            value: None,
+            typed: false,
+            sender: None,
+        }));
+        assert_eq!(
+            world.deliveries.iter().map(|it| it.pid).collect::<Vec<_>>(),
+            receivers
+        );
+        assert_eq!(world.next_alarm(), None);
+    }
+}
+
+#[test]
+fn a_reload_is_taken_by_a_daemon_or_an_application_that_ignores_it_but_not_by_its_reader() {
+    let policy = app();
+    let mut world = World::with_script(&policy, Dies);
+    world.spawn(3, None, Survives);
+    world.signal(HUP);
+    world.child(4, Survives).ignoring(HUP).writing(1);
+    world.child(5, Survives).running("gzip").reading(1);
+    world.signal(HUP);
+    assert_eq!(
+        world.deliveries.iter().map(|it| it.pid).collect::<Vec<_>>(),
+        [3]
+    );
+}
+
+#[test]
+fn a_reload_goes_through_zsh_which_always_catches_it() {
+    let policy = app();
+    let mut world = World::new(&policy, Survives);
+    world.process(COMMAND).running("zsh script");
+    world.child(3, Survives);
+    world.signal(HUP);
+    assert_eq!((world.got(COMMAND).len(), world.got(3).len()), (0, 1));
+}
+
+#[test]
+fn a_reload_waits_until_a_process_that_was_woken_in_sigwait_shows_what_it_is() {
+    let policy = app();
+    let mut world = World::with_script(&policy, Dies);
+    world.child(3, Survives);
+    world.child(4, Survives).in_sigwait().queued_until = ms(100);
+    world.signal(HUP);
+    world.pass(1_000);
+    assert_eq!((world.got_once(3), world.got_once(4)), (128, 128));
+    assert_eq!((world.got(COMMAND), world.next_alarm()), (vec![], None));
+    assert!(world.log().contains("holding back SIGHUP: p4 (pid 4)"));
+}
+
+#[test]
+fn a_sleep_that_the_kernel_does_not_name_may_be_in_sigwait() {
+    let policy = app();
+    let mut world = World::with_script(&policy, Dies);
+    world.child(3, Survives).in_sigwait().sleeps_in = Wait::Unnamed;
+    world.signal(HUP);
+    world.pass(3);
+    world.process(3).sleeps_in = Wait::Signal;
+    world.pass(1_000);
+    assert_eq!((world.got(COMMAND), world.got_once(3)), (vec![], 4));
+}
+
+#[test]
+fn a_process_that_leaves_sigwait_in_the_middle_of_a_look_gets_its_reload_at_once() {
+    let policy = app();
+    let mut world = World::with_script(&policy, Dies);
+    world.child(3, Survives).in_sigwait().glimpsed_as = Some(State::Sleeping(Wait::Timer));
+    world.signal(HUP);
+    assert_eq!((world.got(COMMAND), world.got_once(3)), (vec![], 0));
+}
+
+#[test]
+fn a_busy_process_without_a_handler_delays_signals_briefly_and_gets_none() {
+    let policy = app();
+    let mut world = World::with_script(&policy, Dies);
+    world.child(3, Dies).queued_until = Time::MAX;
+    world.child(4, Survives);
+    let signals = [Signal::USR2, HUP, Signal::USR1];
+    signals.into_iter().for_each(|signal| world.signal(signal));
+    world.pass(1_000);
+    assert_eq!(world.got(4), Vec::from_iter((256..).zip(signals)));
+    assert_eq!((world.got(3), world.next_alarm()), (vec![], None));
+}
+
+#[test]
+fn a_busy_command_gets_its_signal_at_once() {
+    let policy = app();
+    let mut world = World::new(&policy, Dies);
+    world.process(COMMAND).queued_until = Time::MAX;
+    world.child(3, Survives);
+    world.signal(HUP);
+    assert_eq!(world.got(COMMAND), [(0, HUP)]);
+}
+
+#[test]
+fn a_reload_that_waits_does_not_delay_the_stop() {
+    let policy = Policy {
+        drain_delay: ms(100),
+        ..app()
+    };
+    let mut world = World::with_script(&policy, Dies);
+    world.child(3, Dies).queued_until = Time::MAX;
+    world.child(4, Flushes(1_000, 0));
+    world.signal(HUP);
+    world.signal(TERM);
+    world.finish();
+    assert_eq!(world.got(4), [(100, TERM), (256, HUP)]);
+}
