@@ -246,6 +246,7 @@ fn carry_over(before: Member, member: &mut Member, round: &Round<'_>) {
     let process = &member.process;
     let mut memory = before.memory;
     memory.has_had_children |= member.has_children;
+    memory.has_shown_handler |= process.has_execed && !member.dies_of(round.signal);
     let delivery = memory.delivery;
     let is_calm = process.is_asleep()
         && process.naps == before.process.naps

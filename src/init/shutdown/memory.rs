@@ -22,6 +22,8 @@ pub struct Memory {
     /// For one born after the stop signal, which may be clean-up work: when it may be signalled.
     pub spared_until: Option<Time>,
     pub has_had_children: bool,
+    /// Some look has shown that its own program would not die of the stop signal.
+    pub has_shown_handler: bool,
     /// For how many looks in a row it has slept, with no child that was born after the signal.
     pub calm_looks: u8,
 

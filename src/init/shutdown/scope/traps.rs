@@ -426,7 +426,10 @@ fn settle_doubts(tree: &mut Tree, round: &mut Round<'_>) {
         doubt.trap_is_over = script.is_none_or(|script| script.memory.calm_looks > 0)
             && !waits_for_sibling
             && doubt_above.is_none_or(|above| above.trap_is_over);
-        let has_no_signal = member.dies_of(round.signal) || (naps.is_some() && naps == doubt.naps);
+        // A handler that has gone may just have taken the signal: node's `process.once` removes its
+        // own, and a process that is woken in `sigwait` shows none.
+        let would_have_died = member.dies_of(round.signal) && !member.memory.has_shown_handler;
+        let has_no_signal = would_have_died || (naps.is_some() && naps == doubt.naps);
         let is_settled = (doubt.trap_is_over && has_no_signal)
             || (doubt.ends_with_script && script.is_none())
             || doubt.until.is_some_and(|until| round.has_passed(until));

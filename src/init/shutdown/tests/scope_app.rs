@@ -361,3 +361,23 @@ fn the_warning_about_a_command_that_ignores_the_signal_names_the_cure() {
     world.pass(6_000);
     assert_one_warning(&world, &["which ignores SIGTERM", "set --stop-signal"]);
 }
+
+#[test]
+fn a_child_whose_handler_vanishes_with_the_signal_from_its_trap_gets_no_second() {
+    // Woken in sigwait, and node's process.once.
+    for queued_until in [ms(2_000), Time::ZERO] {
+        let policy = app();
+        let trap = Trap {
+            sleeps: 1_000,
+            ..FORWARDS
+        };
+        let mut world = World::with_script(&policy, Traps(trap));
+        world.child(3, Flushes(3_000, 0));
+        world.signal(TERM);
+        world.pass(1_000);
+        let child = world.process(3);
+        (child.hides_handler, child.queued_until) = (true, queued_until);
+        world.finish();
+        assert_eq!(world.got(3), [(1_001, TERM)]);
+    }
+}
