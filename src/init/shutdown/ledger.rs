@@ -244,9 +244,10 @@ fn is_same(before: &Member, now: &Member) -> bool {
 
 fn carry_over(before: Member, member: &mut Member, round: &Round<'_>) {
     let process = &member.process;
+    let had_handler = before.has_own_handler(round.signal);
     let mut memory = before.memory;
     memory.has_had_children |= member.has_children;
-    memory.has_shown_handler |= process.has_execed && !member.dies_of(round.signal);
+    memory.has_shown_handler |= had_handler;
     let delivery = memory.delivery;
     let is_calm = process.is_asleep()
         && process.naps == before.process.naps

@@ -4,7 +4,7 @@ use super::Time;
 use super::classify::{Member, Role};
 use crate::process::{Pid, Status};
 use crate::signal::Signal;
-use crate::snapshot::Reaction;
+use crate::snapshot::{Reaction, State, Wait};
 
 /// A report with more would not be worth reading.
 const MOST_SIGNALS: usize = 4;
@@ -22,7 +22,7 @@ pub struct Memory {
     /// For one born after the stop signal, which may be clean-up work: when it may be signalled.
     pub spared_until: Option<Time>,
     pub has_had_children: bool,
-    /// Some look has shown that its own program would not die of the stop signal.
+    /// An earlier look has shown a handler of its own for the stop signal.
     pub has_shown_handler: bool,
     /// For how many looks in a row it has slept, with no child that was born after the signal.
     pub calm_looks: u8,
@@ -157,5 +157,20 @@ impl Member {
 
     pub fn dies_of(&self, signal: Signal) -> bool {
         self.process.reaction(signal) == Reaction::Dies
+    }
+
+    /// A blocked signal does not count, because many programs block them all while they start a child.
+    /// Nor does the trap of a shell's fork that is awake, which may still be its parent's.
+    pub fn has_own_handler(&self, signal: Signal) -> bool {
+        let process = &self.process;
+        let is_caught = process.masks.is_some_and(|it| it.caught.contains(signal));
+        process.state == State::Sleeping(Wait::Signal)
+            || (is_caught && (process.has_execed || process.is_asleep()))
+    }
+
+    /// Being alive, it cannot have had the signal. One whose handler has gone may just have taken it:
+    /// node's `process.once` removes its own, and a process that is woken in `sigwait` shows none.
+    pub fn never_had_handler(&self, signal: Signal) -> bool {
+        self.dies_of(signal) && !self.memory.has_shown_handler
     }
 }

@@ -54,10 +54,10 @@ use hook::Hook;
 use kill::Kill;
 use outcome::DrainEnd;
 pub use policy::{Leftovers, Policy, Scope};
+use protocol::Actions;
 pub use protocol::{
     Action, Alarm, Ending, Event, Look, Order, Purpose, Reason, Target, Time, Timer,
 };
-use protocol::{Actions, Glance};
 use stop::{Context, Progress, Stop};
 use verdict::Judge;
 
@@ -141,7 +141,7 @@ impl<'a> Shutdown<'a> {
     pub fn step(&mut self, now: Time, event: Event) -> Vec<Action> {
         match event {
             Event::Signal(received) => self.on_signal(now, received),
-            Event::Timer(Timer::Forward) => self.look_for_handlers(Glance::First),
+            Event::Timer(Timer::Forward) => self.look_for_handlers(),
             Event::Timer(timer) => self.on_timer(now, timer),
             Event::CommandPaused => self.command.on_paused(now, &mut self.actions),
             Event::CommandEnded {
@@ -153,9 +153,7 @@ impl<'a> Shutdown<'a> {
             Event::HookStarted(pid) => self.hook = Hook::Running(pid),
             Event::Looked(Purpose::Stop, look) => self.on_look(now, look),
             Event::Looked(Purpose::Leftovers, look) => self.stop_if_only_the_log_is_left(now, look),
-            Event::Looked(Purpose::Forward(glance), look) => {
-                self.forward_to_handlers(now, glance, look)
-            }
+            Event::Looked(Purpose::Forward, look) => self.forward_to_handlers(now, look),
             Event::Traffic(traffic, period) => {
                 if let Stage::Drain(drain) = &mut self.stage {
                     let end = drain.on_traffic(
@@ -370,6 +368,7 @@ impl<'a> Shutdown<'a> {
 
     fn begin_stop(&mut self, now: Time, signal: Signal) {
         let stop = Stop::new(now, signal, self.request.is_none(), self.may_pause);
+        self.forwards.drop_all();
         self.judge.sent.insert(signal);
         self.actions.push(Action::Publish(Phase::Stop));
         self.actions.push(stop.look());

@@ -74,15 +74,8 @@ pub enum Purpose {
     Stop,
     /// To find whether `--leftovers wait` has more to wait for than drainit's own log.
     Leftovers,
-    /// To find who should get the oldest signal that waits to be passed on.
-    Forward(Glance),
-}
-
-/// One look can show that a process handles a signal. It takes two in a row to show that it does not.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Glance {
-    First,
-    Second,
+    /// To find who should get the signals that are no stop request.
+    Forward,
 }
 
 #[derive(Clone, Debug, PartialEq)]

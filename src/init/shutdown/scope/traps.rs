@@ -382,7 +382,9 @@ fn foreground_job(tree: &Tree, script: usize, signal: Signal) -> Option<usize> {
     let dies = job
         .memory
         .delivery
-        .map_or(job.dies_of(signal), |it| it.reaction == Reaction::Dies);
+        .map_or(job.never_had_handler(signal), |it| {
+            it.reaction == Reaction::Dies
+        });
     (dies && !job.has_children && !job.is_held() && job.memory.watch.is_some()).then_some(index)
 }
 
@@ -426,12 +428,12 @@ fn settle_doubts(tree: &mut Tree, round: &mut Round<'_>) {
         doubt.trap_is_over = script.is_none_or(|script| script.memory.calm_looks > 0)
             && !waits_for_sibling
             && doubt_above.is_none_or(|above| above.trap_is_over);
-        // A handler that has gone may just have taken the signal: node's `process.once` removes its
-        // own, and a process that is woken in `sigwait` shows none.
-        let would_have_died = member.dies_of(round.signal) && !member.memory.has_shown_handler;
-        let has_no_signal = would_have_died || (naps.is_some() && naps == doubt.naps);
+        let has_no_signal =
+            member.never_had_handler(round.signal) || (naps.is_some() && naps == doubt.naps);
+        // If the trap's last act was to signal it, a second signal must find a handler.
+        let is_at_rest = process.is_asleep() && !member.dies_of(round.signal);
         let is_settled = (doubt.trap_is_over && has_no_signal)
-            || (doubt.ends_with_script && script.is_none())
+            || (doubt.ends_with_script && script.is_none() && is_at_rest)
             || doubt.until.is_some_and(|until| round.has_passed(until));
         if let Some(member) = tree.members.get_mut(index) {
             member.memory.doubt = (!is_settled).then_some(doubt);

@@ -71,8 +71,14 @@ pub struct Model {
     /// It wakes all the time, as a server under load does.
     pub is_busy: bool,
     pub sleeps_in: Wait,
-    /// Its masks show no handler: it is in `sigwait`, or has removed its handler and flushes.
+    /// Its masks show no handler, as in `sigwait`.
     pub hides_handler: bool,
+    /// Its handler goes with the first signal, as that of node's `process.once` does.
+    pub handles_once: bool,
+    /// It is a shell's fork for good, with a trap of its own.
+    pub is_subshell: bool,
+    /// Until then each look finds that it has blocked every signal, to start a child.
+    pub blocks_until: Time,
     /// The next look finds it in this state.
     pub glimpsed_as: Option<State>,
     /// Until then it runs, or waits for a CPU.
@@ -191,6 +197,9 @@ impl Kernel {
             is_busy: false,
             sleeps_in: Wait::Other,
             hides_handler: false,
+            handles_once: false,
+            is_subshell: false,
+            blocks_until: Time::ZERO,
             glimpsed_as: None,
             queued_until: Time::ZERO,
             leaves_group: false,
@@ -259,6 +268,7 @@ impl Kernel {
         let (now, youngest) = (self.now, self.children_of(id).pop());
         let model = self.process(id);
         model.naps += 1;
+        model.hides_handler |= model.handles_once;
         let end = match (model.reaction, signal) {
             (Reaction::Stuck, _) => None,
             (_, Signal::KILL) => Some((now, Status::Killed(signal))),
@@ -409,7 +419,11 @@ impl Model {
         let is_dying = self.ends.is_some_and(|end| end.0 < now + ms(5));
         let is_queued = now < self.queued_until;
         let masks = Masks {
-            blocked: SignalSet::EMPTY,
+            blocked: if now < self.blocks_until {
+                SignalSet::ALL
+            } else {
+                SignalSet::EMPTY
+            },
             ignored: SignalSet::of(&self.ignored),
             caught: if (self.reaction == Reaction::Dies && has_execed) || self.hides_handler {
                 SignalSet::EMPTY
@@ -431,7 +445,7 @@ impl Model {
             }),
             masks: (!hides_masks).then_some(masks),
             naps: self.naps,
-            has_execed,
+            has_execed: has_execed && !self.is_subshell,
             is_starting,
             has_socket: self.has_request || self.has_stream,
             ..Process::hidden(pid(id))

@@ -57,16 +57,18 @@ fn a_reload_goes_through_zsh_which_always_catches_it() {
 }
 
 #[test]
-fn a_reload_waits_until_a_process_that_was_woken_in_sigwait_shows_what_it_is() {
+fn a_reload_is_kept_for_a_process_that_was_woken_in_sigwait_and_for_no_other() {
     let policy = app();
     let mut world = World::with_script(&policy, Dies);
     world.child(3, Survives);
     world.child(4, Survives).in_sigwait().queued_until = ms(100);
     world.signal(HUP);
+    world.child(5, Survives);
     world.pass(1_000);
-    assert_eq!((world.got_once(3), world.got_once(4)), (128, 128));
+    assert_eq!(world.got(5), []);
+    assert_eq!((world.got_once(3), world.got_once(4)), (0, 128));
     assert_eq!((world.got(COMMAND), world.next_alarm()), (vec![], None));
-    assert!(world.log().contains("holding back SIGHUP: p4 (pid 4)"));
+    assert!(world.log().contains("keeping SIGHUP for p4 (pid 4)"));
 }
 
 #[test]
@@ -91,16 +93,38 @@ fn a_process_that_leaves_sigwait_in_the_middle_of_a_look_gets_its_reload_at_once
 }
 
 #[test]
-fn a_busy_process_without_a_handler_delays_signals_briefly_and_gets_none() {
+fn a_busy_process_without_a_handler_gets_nothing_and_delays_nobody() {
     let policy = app();
     let mut world = World::with_script(&policy, Dies);
     world.child(3, Dies).queued_until = Time::MAX;
-    world.child(4, Survives);
-    let signals = [Signal::USR2, HUP, Signal::USR1];
-    signals.into_iter().for_each(|signal| world.signal(signal));
-    world.pass(1_000);
-    assert_eq!(world.got(4), Vec::from_iter((256..).zip(signals)));
-    assert_eq!((world.got(3), world.next_alarm()), (vec![], None));
+    world.child(4, Survives).in_sigwait();
+    for _ in 0..20 {
+        world.signal(HUP);
+        world.process(4).queued_until = world.now + ms(1);
+        world.signal(Signal::USR1);
+        world.pass(20);
+    }
+    world.pass(500);
+    let pairs = (0..20).flat_map(|turn| [(turn * 20, HUP), (turn * 20 + 1, Signal::USR1)]);
+    assert_eq!(world.got(4), Vec::from_iter(pairs));
+    assert_eq!((world.deliveries.len(), world.next_alarm()), (40, None));
+}
+
+#[test]
+fn kept_signals_stay_in_order_and_go_to_the_command_if_nobody_takes_them() {
+    for (child, receiver, at) in [(Survives, 3, 8), (Dies, COMMAND, 256)] {
+        let policy = app();
+        let mut world = World::with_script(&policy, Dies);
+        let model = world.child(3, child);
+        match child {
+            Dies => model.queued_until = Time::MAX,
+            _ => model.in_sigwait().queued_until = ms(8),
+        }
+        let signals = [Signal::USR2, HUP, Signal::USR1];
+        signals.into_iter().for_each(|signal| world.signal(signal));
+        world.pass(1_000);
+        assert_eq!(world.got(receiver), signals.map(|signal| (at, signal)));
+    }
 }
 
 #[test]
@@ -114,16 +138,18 @@ fn a_busy_command_gets_its_signal_at_once() {
 }
 
 #[test]
-fn a_reload_that_waits_does_not_delay_the_stop() {
+fn a_kept_reload_neither_delays_the_stop_nor_lands_in_it() {
     let policy = Policy {
         drain_delay: ms(100),
         ..app()
     };
     let mut world = World::with_script(&policy, Dies);
-    world.child(3, Dies).queued_until = Time::MAX;
-    world.child(4, Flushes(1_000, 0));
+    world.child(3, Flushes(1_000, 0)).in_sigwait().queued_until = ms(120);
     world.signal(HUP);
     world.signal(TERM);
     world.finish();
-    assert_eq!(world.got(4), [(100, TERM), (256, HUP)]);
+    assert_eq!(
+        (world.got(COMMAND), world.got(3)),
+        (vec![(100, TERM)], vec![(100, TERM)])
+    );
 }

@@ -362,22 +362,67 @@ fn the_warning_about_a_command_that_ignores_the_signal_names_the_cure() {
     assert_one_warning(&world, &["which ignores SIGTERM", "set --stop-signal"]);
 }
 
+const FORWARDS_LATE: Trap = Trap {
+    sleeps: 1_000,
+    ..FORWARDS
+};
+
 #[test]
-fn a_child_whose_handler_vanishes_with_the_signal_from_its_trap_gets_no_second() {
-    // Woken in sigwait, and node's process.once.
-    for queued_until in [ms(2_000), Time::ZERO] {
+fn a_child_whose_handler_goes_with_the_signal_from_its_trap_gets_no_second() {
+    for (trap, group, is_subshell) in [
+        (FORWARDS_LATE, COMMAND, false),
+        (FORWARDS_LATE, COMMAND, true),
+        (FORWARDS, 3, false),
+    ] {
         let policy = app();
-        let trap = Trap {
-            sleeps: 1_000,
-            ..FORWARDS
-        };
         let mut world = World::with_script(&policy, Traps(trap));
-        world.child(3, Flushes(3_000, 0));
+        let child = world.child(3, Flushes(3_000, 0)).in_group(group);
+        (child.handles_once, child.is_subshell) = (true, is_subshell);
         world.signal(TERM);
-        world.pass(1_000);
-        let child = world.process(3);
-        (child.hides_handler, child.queued_until) = (true, queued_until);
         world.finish();
-        assert_eq!(world.got(3), [(1_001, TERM)]);
+        world.got_once(3);
     }
+}
+
+#[test]
+fn a_child_that_its_trap_has_woken_in_sigwait_gets_no_second_signal() {
+    let policy = app();
+    let mut world = World::with_script(&policy, Traps(FORWARDS_LATE));
+    world.child(3, Flushes(3_000, 0)).in_sigwait();
+    world.signal(TERM);
+    world.pass(1_000);
+    world.process(3).queued_until = ms(2_000);
+    world.finish();
+    assert_eq!(world.got_once(3), 1_001);
+}
+
+#[test]
+fn a_daemon_whose_handler_has_gone_gets_no_signal_at_its_scripts_end() {
+    let policy = app();
+    let trap = Trap {
+        sleeps: 1_000,
+        exits: true,
+        ..NO_TRAP
+    };
+    let mut world = World::with_script(&policy, Traps(trap));
+    world.spawn(3, None, Flushes(3_000, 0)).handles_once = true;
+    world.signal(TERM);
+    world.pass(1_000);
+    world.deliver(3, TERM, Sender::Script);
+    world.finish();
+    assert_eq!(world.got_once(3), 1_000);
+}
+
+#[test]
+fn blocking_signals_to_start_a_child_is_no_handler() {
+    let policy = app();
+    let trap = Trap {
+        sleeps: 1_000,
+        ..NO_TRAP
+    };
+    let mut world = World::with_script(&policy, Traps(trap));
+    let child = world.child(3, Dies);
+    (child.is_busy, child.blocks_until) = (true, ms(700));
+    world.signal(TERM);
+    assert_eq!((world.finish().0 / 500, world.got_once(3) / 500), (2, 2));
 }
