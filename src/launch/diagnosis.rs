@@ -4,13 +4,13 @@
 //! interpreter and a missing loader alike. So this looks at the files.
 
 use std::env::consts::ARCH;
-use std::ffi::{CStr, CString, OsStr};
+use std::ffi::{CStr, CString};
 use std::fs::File;
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 
 use nix::errno::Errno;
-use nix::sys::stat::{lstat, stat};
+use nix::fcntl::{OFlag, open};
+use nix::sys::stat::{Mode, lstat, stat};
 use nix::unistd::{AccessFlags, access, getuid};
 
 use super::elf;
@@ -200,8 +200,8 @@ fn defect(path: &CStr, errno: Errno, interpreters_left: u8) -> String {
 
 fn elf_defect(path: &CStr, errno: Errno) -> String {
     const MALFORMED: &str = "is a truncated or malformed ELF file; copy or build it again";
-    let file = File::open(OsStr::from_bytes(path.to_bytes()));
-    let Some(elf) = file.ok().and_then(|mut file| elf::inspect(&mut file)) else {
+    let file = open(path, OFlag::O_RDONLY | OFlag::O_CLOEXEC, Mode::empty());
+    let Some(elf) = file.ok().and_then(|fd| elf::inspect(&mut File::from(fd))) else {
         return MALFORMED.into();
     };
     match elf.loader.filter(|loader| stat(loader.as_slice()).is_err()) {
