@@ -137,9 +137,21 @@ impl Process {
             .is_some_and(|masks| masks.pending.contains(signal))
     }
 
-    /// It runs or waits for a CPU, so nothing shows which system call it is in.
-    pub fn is_on_run_queue(&self) -> bool {
-        matches!(self.state, State::Running | State::Sleeping(Wait::Unnamed))
+    pub fn catches(&self, signal: Signal) -> bool {
+        self.masks
+            .is_some_and(|masks| masks.caught.contains(signal))
+    }
+
+    pub fn only_blocks_while_awake(&self, signal: Signal) -> bool {
+        let is_blocked = self
+            .masks
+            .is_some_and(|masks| masks.blocked.contains(signal));
+        is_blocked && !self.catches(signal) && !self.is_asleep()
+    }
+
+    /// Only then can one tell whether it is in `sigwait`.
+    pub fn is_in_named_sleep(&self) -> bool {
+        matches!(self.state, State::Sleeping(wait) if wait != Wait::Unnamed)
     }
 
     pub fn is_asleep(&self) -> bool {

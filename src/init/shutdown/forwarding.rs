@@ -23,6 +23,8 @@ const PAUSE: Duration = Duration::from_millis(1);
 pub struct Forwards {
     /// In the order in which they came.
     queue: Vec<Forward>,
+    /// One has come since the last look. A look judges all alike, so that none overtakes another.
+    has_new: bool,
     next_look: Time,
 }
 
@@ -30,8 +32,7 @@ struct Forward {
     signal: Signal,
     value: Option<usize>,
     arrived: Time,
-    has_had_look: bool,
-    /// Once a handler has had it, only these may still get it.
+    /// Once a handler has had it: the others that were there, who alone may still get it.
     kept_for: Option<Vec<Pid>>,
 }
 
@@ -71,9 +72,9 @@ impl Shutdown<'_> {
                 signal,
                 value: received.value,
                 arrived: now,
-                has_had_look: false,
                 kept_for: None,
             });
+            self.forwards.has_new = true;
             self.look_for_handlers();
         } else {
             self.command
@@ -91,48 +92,62 @@ impl Shutdown<'_> {
         let command = (!self.command.has_ended()).then_some(self.command.pid);
         let snapshot = look.snapshot.unwrap_or_default();
         let tree = classify::classify(snapshot, command, None, Signal::TERM);
-        let mut needs_second_look = false;
+        let is_first_look = std::mem::take(&mut self.forwards.has_new);
         for mut forward in std::mem::take(&mut self.forwards.queue) {
-            if self.offer(now, &mut forward, &tree) {
+            if self.offer(now, &mut forward, &tree, is_first_look) {
                 continue;
             }
-            needs_second_look = !std::mem::replace(&mut forward.has_had_look, true);
             let waited = now.saturating_sub(forward.arrived);
             self.forwards.next_look = now.saturating_add(waited.max(PAUSE));
             self.forwards.queue.push(forward);
         }
-        if needs_second_look {
+        if is_first_look && !self.forwards.queue.is_empty() {
             self.look_for_handlers();
         }
     }
 
     /// Sends the signal to those that plainly handle it, and says whether that is the end of it.
-    // Apart, it takes fewer bytes.
-    #[inline(never)]
-    fn offer(&mut self, now: Time, forward: &mut Forward, tree: &Tree) -> bool {
+    fn offer(
+        &mut self,
+        now: Time,
+        forward: &mut Forward,
+        tree: &Tree,
+        is_first_look: bool,
+    ) -> bool {
         let Forward { signal, value, .. } = *forward;
+        let is_patient = now < forward.arrived.saturating_add(PATIENCE);
+        let is_owed = |member: &Member| {
+            (forward.kept_for.as_ref()).is_none_or(|pids| pids.contains(&member.pid()))
+        };
+        // Many programs block every signal while they start a child, and enough looks would catch one at it.
+        let is_plain = |member: &Member| {
+            !member.dies_of(signal)
+                && (is_first_look || !member.process.only_blocks_while_awake(signal))
+        };
         // One look is never enough: a process may wake between the reading of its masks and of its sleep.
-        let may_be_in_sigwait = |member: &Member| {
-            now < forward.arrived.saturating_add(PATIENCE)
-                && (!forward.has_had_look || member.process.is_on_run_queue())
+        let may_handle = |member: &Member| {
+            is_plain(member)
+                || (is_patient
+                    && is_owed(member)
+                    && (is_first_look || !member.process.is_in_named_sleep()))
         };
         // Nobody has detached, so the signal is the command's whatever it does with it.
         let is_direct = tree.members.first().is_some_and(|it| it.is_command);
-        let (mut doubted, mut is_taken) = (Vec::new(), forward.kept_for.is_some());
-        for handler in scope::handlers(tree, signal, &may_be_in_sigwait) {
-            if (forward.kept_for.as_ref()).is_some_and(|pids| !pids.contains(&handler.pid())) {
-                continue;
-            }
-            if handler.dies_of(signal) && !(handler.is_command && is_direct) {
-                doubted.push(handler.pid());
-                if forward.has_had_look {
+        let mut handlers = scope::handlers(tree, signal, &may_handle);
+        handlers.retain(|handler| is_owed(handler));
+        let mut is_over = true;
+        for handler in handlers {
+            if !(is_plain(handler) || (handler.is_command && is_direct)) {
+                is_over = false;
+                if !is_first_look {
                     self.actions.debug(format_args!(
                         "keeping {signal} for {}: it shows no handler, but may be in sigwait",
                         handler.process
                     ));
                 }
             } else if !handler.is_command {
-                is_taken = true;
+                (forward.kept_for.get_or_insert_with(|| tree.pids()))
+                    .retain(|&pid| pid != handler.pid());
                 self.actions.push(Action::Send(Order {
                     target: Target::Process(handler.pid()),
                     signal,
@@ -141,12 +156,10 @@ impl Shutdown<'_> {
                 }));
             }
         }
-        let is_over = doubted.is_empty();
-        if is_over && !is_taken {
+        if is_over && forward.kept_for.is_none() {
             self.command
                 .forward(now, false, signal, value, &mut self.actions);
         }
-        forward.kept_for = is_taken.then_some(doubted);
         is_over
     }
 }

@@ -247,7 +247,9 @@ fn carry_over(before: Member, member: &mut Member, round: &Round<'_>) {
     let had_handler = before.has_own_handler(round.signal);
     let mut memory = before.memory;
     memory.has_had_children |= member.has_children;
-    memory.has_shown_handler |= had_handler;
+    // A wrapper's handler goes when it execs the application.
+    memory.has_shown_handler =
+        (memory.has_shown_handler || had_handler) && process.name == before.process.name;
     let delivery = memory.delivery;
     let is_calm = process.is_asleep()
         && process.naps == before.process.naps
@@ -261,9 +263,7 @@ fn carry_over(before: Member, member: &mut Member, round: &Round<'_>) {
         // One with a request gets deep looks, which show whether it has taken the signal. node's
         // own handler, which only raises it again, is removed the moment that it runs.
         let has_taken_it = memory.request.is_some()
-            && process
-                .masks
-                .is_some_and(|masks| masks.caught.contains(delivery.signal))
+            && process.catches(delivery.signal)
             && process.state != State::Exiting
             && !process.is_pending(delivery.signal)
             && !process.is_pending(Signal::KILL);

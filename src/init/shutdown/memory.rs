@@ -163,9 +163,8 @@ impl Member {
     /// Nor does the trap of a shell's fork that is awake, which may still be its parent's.
     pub fn has_own_handler(&self, signal: Signal) -> bool {
         let process = &self.process;
-        let is_caught = process.masks.is_some_and(|it| it.caught.contains(signal));
         process.state == State::Sleeping(Wait::Signal)
-            || (is_caught && (process.has_execed || process.is_asleep()))
+            || (process.catches(signal) && (process.has_execed || process.is_asleep()))
     }
 
     /// Being alive, it cannot have had the signal. One whose handler has gone may just have taken it:

@@ -159,7 +159,7 @@ fn turns(tree: &Tree, ways: &[Way], round: &mut Round<'_>) -> Vec<Option<Reason>
 
 /// Who gets a signal that is no stop request: on each branch, the first process that handles it.
 /// It goes through relays, and through scripts without a trap for it, which it would kill.
-/// One that shows no handler counts as a handler if `may_handle` says so.
+/// `may_handle` says whether a process would survive it.
 pub fn handlers<'a>(
     tree: &'a Tree,
     signal: Signal,
@@ -189,9 +189,7 @@ fn handlers_from<'a>(
             && !programs::catches_without_trap(&member.process.command_line, signal);
         let goes_through = member.role == Role::Relay || (member.role == Role::Script && !has_trap);
         // One that ignores the signal takes it too, so that it does not kill the script instead.
-        if !goes_through
-            && (reaction != Reaction::Dies || may_handle(member))
-            && (member.kind != Kind::Filter || member.is_command)
+        if !goes_through && may_handle(member) && (member.kind != Kind::Filter || member.is_command)
         {
             found.push(member);
         }

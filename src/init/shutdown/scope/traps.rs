@@ -412,6 +412,7 @@ fn settle_doubts(tree: &mut Tree, round: &mut Round<'_>) {
         {
             doubt.naps = doubt.naps.or(naps);
         }
+        let has_had_time = process.is_asleep() || doubt.until.is_some();
         if script.is_none() || process.masks.is_none() {
             doubt
                 .until
@@ -430,10 +431,11 @@ fn settle_doubts(tree: &mut Tree, round: &mut Round<'_>) {
             && doubt_above.is_none_or(|above| above.trap_is_over);
         let has_no_signal =
             member.never_had_handler(round.signal) || (naps.is_some() && naps == doubt.naps);
-        // If the trap's last act was to signal it, a second signal must find a handler.
-        let is_at_rest = process.is_asleep() && !member.dies_of(round.signal);
+        // If the trap's last act was to signal it, a second signal must find a handler. One that
+        // runs may be about to remove its own, so it is given until the next look.
+        let keeps_handler = has_had_time && !member.dies_of(round.signal);
         let is_settled = (doubt.trap_is_over && has_no_signal)
-            || (doubt.ends_with_script && script.is_none() && is_at_rest)
+            || (doubt.ends_with_script && script.is_none() && keeps_handler)
             || doubt.until.is_some_and(|until| round.has_passed(until));
         if let Some(member) = tree.members.get_mut(index) {
             member.memory.doubt = (!is_settled).then_some(doubt);

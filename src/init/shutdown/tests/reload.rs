@@ -153,3 +153,42 @@ fn a_kept_reload_neither_delays_the_stop_nor_lands_in_it() {
         (vec![(100, TERM)], vec![(100, TERM)])
     );
 }
+
+#[test]
+fn a_reader_gets_its_reload_once_its_writer_is_known_to_have_no_handler() {
+    for (queued_until, at) in [(Time::ZERO, 0), (Time::MAX, 256)] {
+        let policy = app();
+        let mut world = World::with_script(&policy, Dies);
+        world.child(3, Survives);
+        world.child(4, Dies).writing(1).queued_until = queued_until;
+        world.child(5, Survives).reading(1);
+        world.signal(HUP);
+        world.pass(1_000);
+        assert_eq!((world.got_once(3), world.got_once(5)), (0, at));
+        assert_eq!(world.got(4), []);
+    }
+}
+
+#[test]
+fn a_kept_reload_never_goes_to_a_process_that_blocks_it_to_start_a_child() {
+    let policy = app();
+    let mut world = World::with_script(&policy, Dies);
+    world.child(3, Survives);
+    world.child(4, Dies).queued_until = Time::MAX;
+    world.signal(HUP);
+    world.process(4).blocks_until = Time::MAX;
+    world.pass(1_000);
+    assert_eq!((world.got(4), world.next_alarm()), (vec![], None));
+}
+
+#[test]
+fn a_signal_never_overtakes_one_that_is_kept() {
+    let policy = app();
+    let mut world = World::with_script(&policy, Dies);
+    world.child(3, Survives).in_sigwait().queued_until = Time::MAX;
+    world.signal(Signal::USR1);
+    // It has left sigwait, and works with its signals blocked.
+    world.process(3).blocks_until = Time::MAX;
+    world.signal(HUP);
+    assert_eq!(world.got(3), [(0, Signal::USR1), (0, HUP)]);
+}

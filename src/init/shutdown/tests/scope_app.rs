@@ -426,3 +426,28 @@ fn blocking_signals_to_start_a_child_is_no_handler() {
     world.signal(TERM);
     assert_eq!((world.finish().0 / 500, world.got_once(3) / 500), (2, 2));
 }
+
+#[test]
+fn the_handler_of_a_wrapper_does_not_count_for_the_program_that_it_execs() {
+    let policy = app();
+    let trap = Trap {
+        sleeps: 1_000,
+        ..NO_TRAP
+    };
+    let mut world = World::with_script(&policy, Traps(trap));
+    world.child(3, Survives).is_busy = true;
+    world.signal(TERM);
+    world.pass(700);
+    world.process(3).running("server").reaction = Dies;
+    assert_eq!((world.finish().0 / 500, world.got_once(3) / 500), (2, 2));
+}
+
+#[test]
+fn a_helper_that_never_sleeps_is_stopped_soon_after_its_script_has_ended() {
+    let policy = app();
+    let mut world = World::with_script(&policy, Traps(FORWARDS));
+    world.spawn(3, None, Flushes(0, 0)).queued_until = Time::MAX;
+    world.child(4, Flushes(2_000, 0));
+    world.signal(TERM);
+    assert_eq!((world.finish().0 / 500, world.got_once(3) / 500), (4, 4));
+}
