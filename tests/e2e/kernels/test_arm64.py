@@ -14,6 +14,9 @@ TARGET = "aarch64-unknown-linux-gnu"
 SKIPPED = ROOT / "tests/emulation-skips.txt"
 # The rehearsal's tests set delays of tenths of a second against each other, which an emulator cannot keep.
 NAMES = re.findall("(?m)^(?!rehearsal::)[a-z].*", SKIPPED.read_text())
+# drainit gives up its search for requests after 10 ms of CPU time. An emulator on a busy host can
+# spend that on a few descriptors.
+TOO_SLOW = "traffic::dying_with_a_request"
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +40,7 @@ def machine(tmp_path_factory):
 @pytest.mark.parametrize("name", NAMES)
 def test_what_qemu_user_skips_passes(machine, name):
     # One at a time: some fork thousands of times, and would use up each other's patience.
-    options = f"--include-ignored --test-threads=1 {name}"
+    options = f"--include-ignored --test-threads=1 --skip {TOO_SLOW} {name}"
     code, output = machine.attempt(f'for suite in /tests/*; do TEST_BINARY=/drainit "$suite" {options}; done')
     assert code == 0, output
     assert " ... ok" in output, f"{SKIPPED.name} names {name}, which matches no test"
